@@ -94,11 +94,8 @@ def test_kernels_agree_with_a_dense_design(seed):
     totals = kernels.slot_totals(codes, base, both, spans, values)
     assert kernels.atom_totals(atoms, base, position, totals) == pytest.approx(dense[:, inside] @ values[inside])
     total = np.zeros(101)
-    kernels.add_values(codes, base, both, spans, kernels.slot_values(atoms, beta, base, position), total)
+    kernels.add_atoms(codes, base, position, atoms, beta, spans, total)
     assert total[inside] == pytest.approx((beta @ dense)[inside])
-    tile = np.empty((7, 51), np.float32)
-    kernels.design_tile(codes, base, position, atoms, 50, values[50:].astype(np.float32), tile)
-    assert tile[1:] == pytest.approx(dense[:, 50:] * values[50:], abs=1e-5)
 
 
 @pytest.mark.parametrize("positive", [False, True])

@@ -11,7 +11,8 @@ import numpy as np
 from varsmith.masks.edges import LEAST_ROWS, Edges
 from varsmith.masks.slots import Slotted
 from varsmith.stats.arrays import Bools, Floats, Ints
-from varsmith.stats.atom_kernels import ATOM, Table, add_by_slot, atom_squares, atom_totals, design_tile, slot_totals
+from varsmith.stats.atom_gram import CROWDED, atom_gram
+from varsmith.stats.atom_kernels import ATOM, Table, atom_squares, atom_totals, slot_totals
 
 KNOTS = 25
 HINGE = 1.3  # A bend away from the quartiles is penalised this much more than a line: there are many to choose from.
@@ -19,8 +20,6 @@ LEVEL = 0.8  # A category or a missing value needs no search to be found, so it 
 SPIKE = 0.05  # of the rows
 # The penalty goes with an atom's spread to this power. At 1, atoms that few rows support would fit too much luck.
 SPREAD = 0.75
-_TILE = 2048
-_MANY_LEVELS = 40
 
 
 class Atoms:
@@ -57,6 +56,7 @@ class Atoms:
         spike = np.concatenate([_spikes(c) for c in candidates])
         at = self.base[self.variable] + self.table["start"]
         self.rough &= ~(spike[at] | spike[at - 1])
+        self._crowded = np.concatenate([c.rows for c in candidates]) > CROWDED * len(information)
         self.information = float(information.sum())
         for v, candidate in enumerate(candidates):
             if candidate.mask.force and not candidate.mask.given:
@@ -67,30 +67,17 @@ class Atoms:
 
         If only some of its rows are `wanted`, an entry is right only where its row or its column is one of them.
         """
-        # One variable's levels never overlap, so where they are many their block comes from totals by slot.
-        levels = np.bincount(self.variable[chosen], self.level[chosen], len(self.candidates))
-        v = int(levels.argmax())
-        apart = np.append(False, self.level[chosen] & (self.variable[chosen] == v) & (levels[v] > _MANY_LEVELS))
-        table, root, dense = self.table[chosen[~apart[1:]]], np.sqrt(weight).astype(np.float32), int((~apart).sum())
-        rows = np.arange(dense) if wanted is None else np.flatnonzero(wanted[~apart])
-        products, crossed = np.zeros((len(rows), dense)), np.zeros((dense, self.candidates[v].size))
-        buffer = np.empty(dense * _TILE, np.float32)
-        for start, stop in spans:
-            for first in range(start, stop, _TILE):
-                part = root[first : min(first + _TILE, stop)]
-                tile = buffer[: dense * len(part)].reshape(dense, -1)
-                design_tile(self.codes, self.base, self.position, table, first, part, tile)
-                products += (tile if wanted is None else tile[rows]) @ tile.T
-                if dense < len(apart):
-                    add_by_slot(self.codes[v, first : first + len(part)], tile, crossed)
-        inner = np.zeros((dense, dense))
-        inner[rows], inner[:, rows] = products, products.T
-        if dense == len(apart):
-            return inner
-        gram, crossed = np.zeros((len(apart), len(apart))), crossed[:, self.table["start"][chosen[apart[1:]]]]
-        gram[np.ix_(~apart, ~apart)], gram[apart, apart] = inner, crossed[0]
-        gram[np.ix_(~apart, apart)], gram[np.ix_(apart, ~apart)] = crossed, crossed.T
-        return gram
+        # An atom is totalled in the slots of the variables after its own, so those with many atoms go last.
+        variable = self.variable[chosen]
+        order = np.append(0, np.bincount(variable)[variable].argsort(kind="stable") + 1)
+        table = np.zeros(len(order), ATOM)
+        table[1:] = self.table[chosen[order[1:] - 1]]
+        # The intercept is an atom that is 1 in every slot.
+        table["variable"][0] = v = table["variable"][min(1, len(chosen))]
+        table["end"][0] = self.candidates[v].size
+        rows = np.arange(len(order)) if wanted is None else np.flatnonzero(wanted[order])
+        gram, back = atom_gram(self.codes, self.base, self.position, self._crowded, table, rows, weight, spans), order.argsort()
+        return gram.take(back, axis=0).take(back, axis=1)
 
     def edges_of(self, atom: int) -> set[int]:
         """The edges at which the atom bends or jumps."""

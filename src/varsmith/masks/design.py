@@ -1,7 +1,9 @@
-"""The final GLM's design over all the development rows, built a tile at a time."""
+"""The final GLM's design over all the development rows, which is only ever held as each row's slots."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -10,17 +12,30 @@ from varsmith.engines.study import Rows, Sample, Study, add
 from varsmith.masks.layout import Layout
 from varsmith.model.evaluate import Program
 from varsmith.model.expr import NULL
-from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.atom_kernels import piece_tile
+from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.families import Family
 from varsmith.stats.glm import Moments
+from varsmith.stats.piece_kernels import Slots, add_lines, crossed_lines, place, power_totals
 from varsmith.stats.threads import thread_map
 
 T = TypeVar("T")
-Placed = list[tuple[Ints, Floats]]  # for each variable, the rows' slots and how far they lie past its origin
 
-_TILE = 2048
-_CHUNK = 4 * _TILE
+_CHUNK = 16_384  # rows
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """Some rows, in the terms of `stats/piece_kernels.py`."""
+
+    slots: Slots
+    past: Floats
+    first: int
+    y: Floats
+    weight: Floats
+    offset: Floats
+
+    def totals(self, values: Floats, size: int) -> Floats:
+        return power_totals(self.slots, self.past, self.first, values, size)
 
 
 class Design:
@@ -30,58 +45,56 @@ class Design:
         for layout in layouts:
             definition = layout.candidate.definition
             outputs += [layout.blank.slot(definition), definition.value if layout.blank.pieces else NULL]
-        program, origins = Program(outputs), [layout.origin for layout in layouts]
+        # The intercept comes first, as a variable with one slot.
+        self._base = np.cumsum([0, 1, *(layout.size for layout in layouts)])
+        self._firsts = np.cumsum([0, 1, *(len(layout.parts) for layout in layouts)])
+        self._lines = np.zeros((self._firsts[-1], self._base[-1], 2))
+        self._lines[0, 0, 0] = 1
+        for layout, j, s in zip(layouts, self._firsts[1:], self._base[1:], strict=False):
+            self._lines[j : j + len(layout.parts), s : s + layout.size] = np.dstack([layout.constants, layout.slopes])
+        program = Program(outputs)
+        self._columns, self._place = program.columns, partial(_place, program, [x.origin for x in layouts], self._base)
+        self._placed = list(self._place(sample))
 
-        def place(rows: Rows) -> Placed:
-            results, placed = program.run(rows.columns), []
-            for origin in origins:
-                slot = next(results).astype(np.uint16)
-                past = next(results) - origin[slot]
-                past[np.isnan(past)] = 0
-                placed.append((slot, past))
-            return placed
-
-        self._columns, self._place, self._placed = program.columns, place, place(sample)
-
-    def total(self, function: Callable[[Rows, Placed, slice], T], sampled: bool = False) -> T:
+    def total(self, function: Callable[[_Placed], T], sampled: bool = False) -> T:
         """The function of all the development rows, or of the sample that stands for them."""
         if sampled or self.sample.complete:
-            chunks = [slice(start, start + _CHUNK) for start in range(0, len(self.sample.y), _CHUNK)]
-            return reduce(add, thread_map(lambda chunk: function(self.sample, self._placed, chunk), chunks))
-        place = self._place
-        return self.study.total(lambda rows: function(rows, place(rows), slice(0, len(rows.y))), self._columns)
+            return reduce(add, thread_map(function, self._placed))
+        placed = self._place
+        return self.study.total(lambda rows: reduce(add, map(function, placed(rows))), self._columns)
 
     def census(self) -> list[Floats]:
         """For each variable and slot: the rows, weight, outcome, and the weighted sums of `past` and its square."""
-        sizes = [layout.size for layout in self.layouts]
+        size = self._base[-1]
 
-        def visit(rows: Rows, placed: Placed, at: slice) -> list[Floats]:
-            weight, outcome = rows.weight[at], rows.weight[at] * rows.y[at]
-            totals: list[Floats] = []
-            for (slots, past), size in zip(placed, sizes, strict=True):
-                slot, first = slots[at].astype(np.intp), weight * past[at]
-                totals.append(
-                    np.array([np.bincount(slot, x, size) for x in (None, weight, outcome, first, first * past[at])])
-                )
-            return totals
+        def visit(rows: _Placed) -> Floats:
+            weight, first, second, count = rows.totals(rows.weight, size).T
+            outcome = rows.totals(rows.weight * rows.y, size)[:, 0]
+            return np.array([count, weight, outcome, first, second])
 
-        return self.total(visit)
+        return np.split(self.total(visit), self._base[1:], axis=1)[1:-1]
 
     def moments(self, beta: Floats, sampled: bool = False) -> Moments:
-        tables, family = [(layout.constants, layout.slopes) for layout in self.layouts], self.study.family
-        return self.total(lambda rows, placed, at: _moments(rows, placed, at, tables, beta, family), sampled)
+        return self.total(partial(_moments, self._lines, self._base, self._firsts, beta, self.study.family), sampled)
 
 
-def _moments(
-    rows: Rows, placed: Placed, at: slice, tables: Sequence[tuple[Floats, Floats]], beta: Floats, family: Family
-) -> Moments:
-    stop, found = min(at.stop, len(rows.y)), []
-    for first in range(at.start, max(stop, at.start + 1), _TILE):
-        part = slice(first, min(first + _TILE, stop))
-        tile, row = np.empty((len(beta), len(rows.y[part]))), 1
-        tile[0] = 1
-        for (slots, past), (constants, slopes) in zip(placed, tables, strict=True):
-            piece_tile(slots[part], past[part], constants, slopes, tile[row : row + len(constants)])
-            row += len(constants)
-        found.append(Moments.of(tile.T, beta, family, rows.y[part], rows.weight[part], rows.offset[part]))
-    return reduce(add, found)
+def _place(program: Program, origins: Sequence[Floats], base: Ints, rows: Rows) -> Iterator[_Placed]:
+    count, results = len(rows.y), program.run(rows.columns)
+    shape = len(origins) + 1, count + 24  # Variables that lie a power of two apart would crowd each other in the cache.
+    slots, past = np.empty(shape, np.uint32), np.empty(shape)
+    slots[0] = past[0] = 0
+    for v, origin in enumerate(origins, 1):
+        place(next(results), read_only(next(results)), origin, base[v], slots[v], past[v])
+    for first, last in pairwise(np.linspace(0, count, count // _CHUNK + 2, dtype=int)):
+        yield _Placed(slots, past, first, rows.y[first:last], rows.weight[first:last], rows.offset[first:last])
+
+
+def _moments(lines: Floats, base: Ints, firsts: Ints, beta: Floats, family: Family, rows: _Placed) -> Moments:
+    flat, eta = lines.reshape(len(beta), -1), rows.offset.copy()
+    add_lines(rows.slots, rows.past, rows.first, (beta @ flat).reshape(-1, 2), eta)
+
+    def gram(weight: Floats) -> Floats:
+        half = crossed_lines(rows.slots, rows.past, rows.first, weight, lines, base, firsts).reshape(flat.shape) @ flat.T
+        return half + half.T
+
+    return Moments.at(eta, family, rows.y, rows.weight, gram, lambda r: flat @ rows.totals(r, base[-1])[:, :2].ravel())

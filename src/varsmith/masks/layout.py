@@ -47,7 +47,7 @@ class Layout:
 
         lower, upper = np.array(blank.bounds).reshape(-1, 2).T
         self.origin = np.zeros(self.size)
-        self.origin[:pieces] = [*cuts[:1], *cuts] if cuts else candidate.means[:1].sum()
+        self.origin[:pieces] = [*cuts[:1], *cuts] if cuts else candidate.means[len(candidate.means) // 2 :][:1].sum()
         self.constants, self.slopes = np.zeros((2, len(parts), self.size))
         slots = {(level.absent, level.labels): pieces + i for i, level in enumerate(blank.levels)}
         for part, constant, slope in zip(parts, self.constants, self.slopes, strict=True):

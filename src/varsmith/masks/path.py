@@ -72,11 +72,8 @@ class Path:
     def predict(self, active: Ints, beta: Floats, spans: Ints | None = None) -> Floats:
         """The linear predictor without the offset, for every row or only right inside the spans."""
         atoms, total = self.atoms, np.full(len(self.weight), beta[0])
-        values = kernels.slot_values(atoms.table[active], beta[1:], atoms.base, atoms.position)
         spans = np.array([[0, len(total)]]) if spans is None else spans
-        kernels.add_values(
-            atoms.codes, atoms.base, np.unique(atoms.variable[active[beta[1:] != 0]]), spans, values, total
-        )
+        kernels.add_atoms(atoms.codes, atoms.base, atoms.position, atoms.table[active], beta[1:], spans, total)
         return total
 
     def _move(self, eta: Floats) -> None:

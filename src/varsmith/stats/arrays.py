@@ -8,3 +8,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+
+def read_only(values: Floats) -> Floats:
+    """As contiguous doubles that can't be written to, so that one compiled kernel serves Polars' arrays and our own."""
+    frozen = np.ascontiguousarray(values, float).view()
+    frozen.flags.writeable = False
+    return frozen

@@ -23,38 +23,68 @@ ATOM = np.dtype(
 
 
 @kernel
+def _run(codes: Slots, base: Ints, variables: Ints, at: int, start: int, stop: int) -> tuple[Slots, np.uint64]:
+    """Some rows' slots in one of the variables, and where those begin. Beyond the last variable lie spare slots."""
+    v = variables[min(at, len(variables) - 1)]
+    return codes[v, start:stop], np.uint64(base[v] + (base[-1] if at >= len(variables) else 0))
+
+
+@kernel
 def slot_totals(codes: Slots, base: Ints, variables: Ints, spans: Ints, values: Floats) -> Floats:
     """The total of `values` in each slot of the given variables."""
-    totals = np.zeros((2, base[-1]))  # Two copies, so that a run of rows in one slot needn't wait on itself.
-    for v in variables:
-        even, odd = totals[0, base[v] :], totals[1, base[v] :]
-        for start, stop in spans:
-            slots, added = codes[v, start:stop], values[start:stop]
-            for i in range(len(slots) // 2):
-                even[slots[2 * i]] += added[2 * i]
-                odd[slots[2 * i + 1]] += added[2 * i + 1]
-            if len(slots) % 2:
-                even[slots[-1]] += added[-1]
-    return totals[0] + totals[1]
+    totals = np.zeros(2 * base[-1])
+    for at in range(0, len(variables), 4):  # Four at a time, so that a run of rows in one slot needn't wait on itself.
+        for span in range(len(spans)):
+            start, stop = spans[span, 0], spans[span, 1]
+            a, first = _run(codes, base, variables, at, start, stop)
+            b, second = _run(codes, base, variables, at + 1, start, stop)
+            c, third = _run(codes, base, variables, at + 2, start, stop)
+            d, fourth = _run(codes, base, variables, at + 3, start, stop)
+            added = values[start:stop]
+            for i in range(len(added)):
+                value, j, k, m, n = added[i], first + a[i], second + b[i], third + c[i], fourth + d[i]
+                totals[j] += value
+                totals[k] += value
+                totals[m] += value
+                totals[n] += value
+    return totals[: base[-1]]
+
+
+@summing_kernel
+def own_totals(atoms: Table, first: int, last: int, position: Floats, totals: Floats, out: Floats) -> None:
+    """One variable's atoms' products with the values whose slot totals are given, from two running sums.
+
+    `out` is (atom, lane), and `totals` holds as many lanes for each slot.
+    """
+    lanes = out.shape[1]
+    slots = len(totals) // lanes
+    plain, weighted = np.empty((slots + 1, lanes)), np.empty((slots + 1, lanes))
+    for lane in range(lanes):
+        plain[0, lane] = weighted[0, lane] = 0.0
+    for s in range(slots):
+        for lane in range(lanes):
+            total = totals[np.uint64(s * lanes + lane)]
+            plain[s + 1, lane] = plain[s, lane] + total
+            weighted[s + 1, lane] = weighted[s, lane] + total * position[s]
+    for j in range(first, last):
+        atom = atoms[j]
+        start, stop, end = np.uint64(atom.start), np.uint64(atom.stop), np.uint64(atom.end)
+        for lane in range(lanes):
+            inside = plain[stop, lane] - plain[start, lane]
+            rising = weighted[stop, lane] - weighted[start, lane] - atom.origin * inside
+            out[j, lane] = atom.rate * rising + plain[end, lane] - plain[stop, lane] - atom.centre * plain[end, lane]
 
 
 @kernel
 def atom_totals(atoms: Table, base: Ints, position: Floats, totals: Floats) -> Floats:
-    """Each atom's product with the values whose slot totals are given, from two running sums."""
-    plain, weighted = np.empty(len(totals) + len(base)), np.empty(len(totals) + len(base))
-    for v in range(len(base) - 1):
-        plain[base[v] + v] = weighted[base[v] + v] = 0.0
-        for s in range(base[v], base[v + 1]):
-            plain[s + v + 1] = plain[s + v] + totals[s]
-            weighted[s + v + 1] = weighted[s + v] + totals[s] * position[s]
-    result = np.empty(len(atoms))
-    for j in range(len(atoms)):
-        atom = atoms[j]
-        at = base[atom.variable] + atom.variable
-        start, stop, end = at + atom.start, at + atom.stop, at + atom.end
-        rising = weighted[stop] - weighted[start] - atom.origin * (plain[stop] - plain[start])
-        result[j] = atom.rate * rising + plain[end] - plain[stop] - atom.centre * plain[end]
-    return result
+    """Each atom's product with the values whose slot totals are given. Each variable's atoms are side by side."""
+    result, first = np.empty((len(atoms), 1)), 0
+    for last in range(1, len(atoms) + 1):
+        v = atoms[first].variable
+        if last == len(atoms) or atoms[last].variable != v:
+            own_totals(atoms, first, last, position[base[v] :], totals[base[v] : base[v + 1]], result)
+            first = last
+    return result.ravel()
 
 
 @kernel
@@ -71,66 +101,37 @@ def atom_squares(atoms: Table, base: Ints, position: Floats, totals: Floats) -> 
 
 
 @kernel
-def slot_values(atoms: Table, beta: Floats, base: Ints, position: Floats) -> Floats:
-    """What the atoms, times their coefficients, add up to in each slot."""
-    values = np.zeros(base[-1])
-    for j in range(len(atoms)):
-        atom, at = atoms[j], base[atoms[j].variable]
-        for s in range(at + atom.start, at + atom.stop):
-            values[s] += beta[j] * (position[s] - atom.origin) * atom.rate
-        values[at + atom.stop : at + atom.end] += beta[j]
-        if atom.centre != 0:
-            values[at : at + atom.end] -= beta[j] * atom.centre
-    return values
+def add_atom(atoms: Table, j: int, beta: float, position: Floats, values: Floats, step: int) -> None:
+    """Add one atom times `beta` to the values of its variable's slots, which lie `step` apart."""
+    atom = atoms[j]
+    for s in range(0 if atom.centre != 0 else atom.start, atom.end):
+        value = 0.0 if s < atom.start else (position[s] - atom.origin) * atom.rate if s < atom.stop else 1.0
+        values[s * step] += beta * (value - atom.centre)
 
 
 @kernel
-def add_values(codes: Slots, base: Ints, variables: Ints, spans: Ints, values: Floats, total: Floats) -> None:
-    """Add to each row's total the values of its slots."""
-    for v in variables:
-        own = values[base[v] :]
-        for start, stop in spans:
-            slots, out = codes[v, start:stop], total[start:stop]
-            for i in range(len(slots)):
-                out[i] += own[slots[i]]
-
-
-@summing_kernel
-def design_tile(
-    codes: Slots, base: Ints, position: Floats, atoms: Table, first: int, root: Floats, out: Floats
+def add_atoms(
+    codes: Slots, base: Ints, position: Floats, atoms: Table, beta: Floats, spans: Ints, total: Floats
 ) -> None:
-    """Fill `out` with the intercept and then each atom, times `root`, for the rows from `first` on.
-
-    The atoms are in the order of their variables.
-    """
-    rows = len(root)
-    x, slot = np.empty(rows, np.float32), np.empty(rows, np.float32)
-    zero, one = np.float32(0), np.float32(1)
-    out[0, :] = root
+    """Add the atoms times their coefficients to each row's total. Each variable's atoms are side by side."""
+    values, variables, count = np.zeros(2 * base[-1]), np.empty(len(atoms), np.int64), 0
     for j in range(len(atoms)):
-        atom, row = atoms[j], out[j + 1]
-        if j == 0 or atom.variable != atoms[j - 1].variable:
-            own, slots = position[base[atom.variable] :], codes[atom.variable, first : first + rows]
-            for i in range(rows):
-                x[i] = own[slots[i]]
-            for i in range(rows):
-                slot[i] = slots[i]
-        start, stop, end = np.float32(atom.start), np.float32(atom.stop), np.float32(atom.end)
-        origin, rate, centre = np.float32(atom.origin), np.float32(atom.rate), np.float32(atom.centre)
-        for i in range(rows):
-            value = (x[i] - origin) * rate
-            value = value if slot[i] >= start else zero
-            value = value if slot[i] < stop else one
-            row[i] = (value - centre if slot[i] < end else zero) * root[i]
-
-
-@kernel
-def add_by_slot(slots: Slots, tile: Floats, totals: Floats) -> None:
-    """Add the product of each row of a `design_tile` with its first row to that row's totals by slot."""
-    for j in range(len(tile)):
-        row, root, out = tile[j], tile[0], totals[j]
-        for i in range(len(slots)):
-            out[slots[i]] += row[i] * root[i]
+        v = atoms[j].variable
+        if beta[j] != 0:
+            add_atom(atoms, j, beta[j], position[base[v] :], values[base[v] :], 1)
+            if count == 0 or v != variables[count - 1]:
+                variables[count], count = v, count + 1
+    variables = variables[:count]
+    for at in range(0, count, 4):
+        for span in range(len(spans)):
+            start, stop = spans[span, 0], spans[span, 1]
+            a, first = _run(codes, base, variables, at, start, stop)
+            b, second = _run(codes, base, variables, at + 1, start, stop)
+            c, third = _run(codes, base, variables, at + 2, start, stop)
+            d, fourth = _run(codes, base, variables, at + 3, start, stop)
+            out = total[start:stop]
+            for i in range(len(out)):
+                out[i] += (values[first + a[i]] + values[second + b[i]]) + (values[third + c[i]] + values[fourth + d[i]])
 
 
 @kernel
@@ -158,12 +159,3 @@ def strongest_peaks(atoms: Table, excess: Floats, most: int) -> Ints:
             last += 1
         first = last
     return chosen[:count]
-
-
-@summing_kernel
-def piece_tile(slots: Ints, past: Floats, constants: Floats, slopes: Floats, out: Floats) -> None:
-    """Fill each row of `out` with a function that is linear in every slot. `past` is a value less its slot's origin."""
-    for j in range(len(out)):
-        row, constant, slope = out[j], constants[j], slopes[j]
-        for i in range(len(slots)):
-            row[i] = constant[slots[i]] + slope[slots[i]] * past[i]

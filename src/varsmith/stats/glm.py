@@ -8,6 +8,8 @@ import numpy as np
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.families import Family
 
+Product = Callable[[Floats], Floats]
+
 _MAX_STEPS = 60
 
 
@@ -26,11 +28,20 @@ class Moments:
         cls, design: Floats, beta: Floats, family: Family, y: Floats, weight: Floats, offset: Floats | float
     ) -> "Moments":
         """`design` has one row for each observation."""
-        mu = family.mean(design @ beta + offset)
-        rooted = design * np.sqrt(weight * family.information(mu))[:, None]
+
+        def gram(information: Floats) -> Floats:
+            rooted = design * np.sqrt(information)[:, None]
+            return rooted.T @ rooted
+
+        return cls.at(design @ beta + offset, family, y, weight, gram, lambda residual: residual @ design)
+
+    @classmethod
+    def at(cls, eta: Floats, family: Family, y: Floats, weight: Floats, gram: Product, score: Product) -> "Moments":
+        """For a design that isn't held: `gram` gives X'WX from the rows' W, and `score` X'r from their r."""
+        mu = family.mean(eta)
         return cls(
-            gram=rooted.T @ rooted,
-            score=(weight * family.residual(y, mu)) @ design,
+            gram=gram(weight * family.information(mu)),
+            score=score(weight * family.residual(y, mu)),
             deviance=float(weight @ family.deviance(y, mu)),
             pearson=float(weight @ ((y - mu) ** 2 / family.variance(mu))) if family.has_dispersion else 0.0,
             rows=int(np.count_nonzero(weight)),

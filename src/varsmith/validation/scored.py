@@ -12,7 +12,7 @@ from varsmith.engines.study import Rows
 from varsmith.model.evaluate import Labels, Program
 from varsmith.model.expr import column, constant
 from varsmith.model.fitted import Fitted
-from varsmith.stats.arrays import Floats, Ints
+from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.families import Family
 from varsmith.stats.folds import Hashes, mix
 from varsmith.stats.metrics_kernels import absorb, lane_totals
@@ -108,9 +108,7 @@ class _Hashing:
         return len(self._columns)
 
     def add(self, values: Floats, salt: np.uint64) -> None:
-        frozen = np.ascontiguousarray(values, float).view()
-        frozen.flags.writeable = False  # One compiled form serves Polars' arrays and our own.
-        absorb(self.state, frozen, salt)
+        absorb(self.state, read_only(values), salt)
 
     def numbers(self, name: str) -> tuple[Floats, bool]:
         values, complete = self._columns.numbers(name)
