@@ -65,8 +65,10 @@ def labels(series: pl.Series) -> Labels:
         distinct = sorted({value for value in values if value is not None})
         return Labels(distinct, np.array([-1 if v is None else distinct.index(v) for v in values], np.intp))
     distinct = series.drop_nulls().unique().sort().to_list()
-    index = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)
-    return Labels(distinct, index.to_numpy())
+    places = series.cast(pl.Enum(distinct)).to_physical()
+    if places.has_nulls():
+        places = places.cast(pl.Int64).fill_null(-1)
+    return Labels(distinct, places.to_numpy().astype(np.intp))
 
 
 class Columns:
@@ -74,6 +76,7 @@ class Columns:
 
     def __init__(self, frame: pl.DataFrame, rows: Ints | None = None) -> None:
         self.frame, self.rows = frame, rows
+        self._labels: dict[str, Labels] = {}
 
     def __len__(self) -> int:
         return self.frame.height if self.rows is None else len(self.rows)
@@ -86,4 +89,6 @@ class Columns:
         return _numbers(self.frame.get_column(name), self.rows)
 
     def labels(self, name: str) -> Labels:
-        return labels(self.series(name))
+        if name not in self._labels:
+            self._labels[name] = labels(self.series(name))
+        return self._labels[name]

@@ -1,17 +1,15 @@
 """Making a solution smaller, one atom or one merge of categories at a time, on the quadratic form of its loss."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-from scipy.linalg.blas import dger
 
 from varsmith.masks.atoms import Atoms
 from varsmith.masks.path import Solution
 from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats.glm import inverse
-
-VARIABLE_COST = 1.0  # Losing a whole variable is worth this many more coefficients.
+from varsmith.stats.pruning import prune
 
 
 @dataclass(frozen=True)
@@ -24,57 +22,47 @@ class Pruned:
     size: int  # the coefficients that the model will have
 
 
-def prunings(atoms: Atoms, solution: Solution) -> Iterator[Pruned]:
+def prunings(atoms: Atoms, solution: Solution) -> list[Pruned]:
     """From the largest model that keeps to the limits on pieces, down to one with nothing searched."""
-    active, beta, covariance = solution.active, solution.beta.copy(), np.asfortranarray(inverse(solution.gram))
-    variable, level, signs = atoms.variable[active], atoms.level[active], atoms.signs[active]
-    removable, own = atoms.factor[active] > 0, np.arange(len(active))
-    starts = atoms.table["start"][active]
-    category = level & removable & (starts < np.array([c.present for c in atoms.candidates])[variable])
-    limited = [v for v in np.unique(variable) if atoms.candidates[v].mask.max_pieces]
-    coded = [v for v in np.unique(variable) if atoms.candidates[v].coded and not atoms.candidates[v].mask.given]
-    leader, highest, merging, signed = own.copy(), 0.0, category.any(), signs.any()
-    while True:
-        alive = leader == own
+    active, size = solution.active, len(solution.beta)
+    variable, level = atoms.variable[active], atoms.level[active]
+    removable = atoms.factor[active] > 0
+    category = level & removable & (atoms.table["start"][active] < np.array([c.present for c in atoms.candidates])[variable])
+    # The kernel's coefficient 0 is the intercept, which stays.
+    used, owner = np.unique(np.append(-1, variable), return_inverse=True)
+    signs, merging = np.append(np.int8(0), atoms.signs[active]), np.append(False, category)
+    covariance = np.linalg.inv(solution.gram) if len(active) else np.ones((1, 1))
+    betas, leaders, costs = np.empty((size, size)), np.empty((size, size), np.int32), np.zeros(size)
+    betas[0], leaders[0] = solution.beta, np.arange(size)
+
+    def steps(first: int, last: int, eligible: Bools) -> int:
+        at = slice(first, last + 1)
+        return prune(betas[at], leaders[at], costs[at], covariance, owner, np.append(False, eligible), merging, signs)
+
+    first, limited = 0, [v for v in used[1:] if atoms.candidates[v].mask.max_pieces]
+    while limited:
+        alive = leaders[first, 1:] == np.arange(1, size)
         limited = [v for v in limited if _too_many(atoms, v, active[alive & (variable == v)])]
-        crowded = np.isin(variable, limited) & (category | ~level) if limited else None
-        backwards = np.flatnonzero(alive & (beta[1:] * signs < 0)) if signed else own[:0]
-        if not limited and not len(backwards):
-            yield Pruned(highest, beta.copy(), leader.copy(), _size(atoms, active[alive], coded))
-        first = backwards if len(backwards) else own[alive & (removable if crowded is None else removable & crowded)]
-        if not len(first):
-            return
-        second = np.full(len(first), -1)
-        spread = covariance.diagonal()[1:]
-        costs = beta[1:][first] ** 2 / np.maximum(spread[first], 1e-300)
-        costs /= 1 + VARIABLE_COST * (np.bincount(variable[alive])[variable[first]] == 1)
-        if merging and len(ordered := first[category[first]]) > 1:  # Only categories next in value are merged.
-            ordered = ordered[np.lexsort((beta[1:][ordered], variable[ordered]))]
-            alike = variable[ordered[1:]] == variable[ordered[:-1]]
-            a, b = ordered[1:][alike], ordered[:-1][alike]
-            variance = np.maximum(spread[a] + spread[b] - 2 * covariance[a + 1, b + 1], 1e-300)
-            costs = np.append(costs, (beta[a + 1] - beta[b + 1]) ** 2 / variance)
-            first, second = np.append(first, a), np.append(second, b)
-        best = costs.argmin()
-        a, b = first[best], second[best]
-        direction = covariance[a + 1] - (covariance[b + 1] if b >= 0 else 0)
-        gap, variance = (x[a + 1] - (x[b + 1] if b >= 0 else 0) for x in (beta, direction))
-        if variance > 0:
-            beta -= direction * (gap / variance)
-            covariance = dger(-1 / variance, direction, direction, a=covariance, overwrite_a=True)
-        leader[leader == a] = b
-        beta[1:] = np.where(leader < 0, 0, beta[1:][leader])
-        if not limited:
-            highest = max(highest, costs[best])
+        if not limited or not steps(first, first + 1, removable & np.isin(variable, limited) & (category | ~level)):
+            break
+        first += 1
+    costs[first] = 0
+    at = slice(first, first + steps(first, size, removable) + 1)
+    leader, highest = np.maximum(leaders[at, 1:] - 1, -1), np.maximum.accumulate(costs[at])
+    sizes = _sizes(atoms, active, leader == np.arange(size - 1))
+    ladder = map(Pruned, highest.tolist(), betas[at], leader, sizes.tolist())
+    return list(compress(ladder, (betas[at] * signs >= 0).all(axis=1)))
 
 
-def _size(atoms: Atoms, alive: Ints, coded: list[int]) -> int:
-    """A `coded` variable that is in has a coefficient for each special code, whether or not the search kept it."""
-    size = 1 + len(alive)
-    for v in coded:
-        if len(own := alive[atoms.variable[alive] == v]):
-            size += len(atoms.candidates[v].coded - set(atoms.table["start"][own[atoms.level[own]]].tolist()))
-    return size
+def _sizes(atoms: Atoms, active: Ints, alive: Bools) -> Ints:
+    """A variable that is in has a coefficient for each special code, whether or not the search kept it."""
+    sizes: Ints = 1 + alive.sum(axis=1)
+    for v, candidate in enumerate(atoms.candidates):
+        if candidate.coded and not candidate.mask.given:
+            own = atoms.variable[active] == v
+            codes = own & atoms.level[active] & np.isin(atoms.table["start"][active], list(candidate.coded))
+            sizes += alive[:, own].any(axis=1) * (len(candidate.coded) - alive[:, codes].sum(axis=1))
+    return sizes
 
 
 def _too_many(atoms: Atoms, v: int, alive: Ints) -> bool:

@@ -26,7 +26,7 @@ def negligible(excess: Any, error: Any, explained: float) -> Any:
 
 
 def choose_size(rounds: Rounds, bare: Stop, best: Stop, spec: Spec) -> tuple[Pruned, tuple[SizePoint, ...]]:
-    ladders = [list(prunings(rounds.atoms, path.solution)) for path in rounds.paths]
+    ladders = rounds.each(lambda path: prunings(rounds.atoms, path.solution))
     rungs = _rungs(ladders[-1], spec.max_coefficients)
     losses = np.zeros((len(rungs), len(bare.losses)))
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -25,18 +25,44 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
+    """Threads that are kept from call to call, and with them their warm memory. A forked process needs its own."""
+    return ThreadPoolExecutor(count, "varsmith")
+
+
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on all cores, in order. The work must release the GIL to gain from it."""
-    items = list(items)
-    workers = min(thread_count(), len(items))
-    if workers <= 1:
+    """`map` on all cores, in order. The work must release the GIL to gain from it.
+
+    The calling thread takes any item that no helper has begun, so calls may nest.
+    """
+    items, threads = list(items), thread_count()
+    if min(threads, len(items)) <= 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(workers)
+    pool = _helpers(threads - 1, os.getpid())
+    futures = {i: pool.submit(function, item) if i else Future() for i, item in enumerate(items)}
+    untried = 0
     try:
-        yield from pool.map(function, items)
+        for i in range(len(items)):
+            while not futures[i].done() and (untried := max(untried, i)) < len(items):
+                if futures[untried].cancel():
+                    futures[untried] = _done(function, items[untried])
+                untried += 1
+            yield futures.pop(i).result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for the queue to drain.
+        for future in futures.values():  # Ctrl-C must not wait for the queue to drain.
+            future.cancel()
+
+
+def _done(function: Callable[[T], R], item: T) -> "Future[R]":
+    """An error waits its turn too, so that the one raised doesn't depend on timing."""
+    future: Future[R] = Future()
+    try:
+        future.set_result(function(item))
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 @cache

@@ -1,7 +1,7 @@
 """Rows with what the model makes of them. Everything here can be sent to another machine."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -97,6 +97,12 @@ class RowScorer:
         return Scored(rows, self.family, linear, exposure, slots, values, contributions, fingerprint)
 
 
+@lru_cache(256)
+def _label_hashes(labels: tuple[str, ...]) -> Floats:
+    """As floats, and then NaN for null."""
+    return np.append((key_hashes(pl.Series(labels, dtype=pl.String), 0) >> np.uint64(11)).astype(float), np.nan)
+
+
 class _Hashing:
     """A table that hashes each column as it is read, so that the fingerprint needs no pass of its own."""
 
@@ -117,6 +123,5 @@ class _Hashing:
 
     def labels(self, name: str) -> Labels:
         found = self._columns.labels(name)
-        hashes = key_hashes(pl.Series(found.distinct, dtype=pl.String), 0) >> np.uint64(11)
-        self.add(np.append(hashes.astype(float), np.nan)[found.places], self._salts[name])
+        self.add(_label_hashes(tuple(found.distinct))[found.places], self._salts[name])
         return found
