@@ -14,7 +14,8 @@ from varsmith.errors import VarsmithError, counted, listing, quote
 from varsmith.model import limits
 from varsmith.model.spec import Spec
 from varsmith.stats.arrays import Bools, Floats, Ints
-from varsmith.stats.folds import HOLDOUT, UNUSED, Folds, Hashes, band_ranks, cells_at, fold_ranks, mix, strata_at
+from varsmith.stats import dealing
+from varsmith.stats.folds import HOLDOUT, UNUSED, Folds, Hashes, band_ranks, fold_ranks, mix, strata_at
 
 DEFAULT_FOLDS = 10
 _MOST_TIME_FOLDS = 30
@@ -122,11 +123,7 @@ def _stratify(spec: Spec, ledger: Ledger, binary: bool, together: bool, share: f
         return [marks.hashes.compress(marks.counted & (marks.stratum == stratum)) for stratum in range(strata)]
 
     starts = ledger.select(hashes, strata, lambda sizes: fold_ranks(sizes, share, count), np.uint64)
-
-    def deal(marks: Marks) -> None:
-        np.copyto(marks.cell, cells_at(marks.hashes, marks.stratum, starts), where=marks.cell == 0)
-
-    ledger.apply(deal)
+    ledger.apply(lambda marks: dealing.deal(marks.hashes, marks.stratum, starts, marks.cell))
     return count
 
 

@@ -19,13 +19,12 @@ from varsmith.model.evaluate import Program
 from varsmith.model.evidence import Count, Samples
 from varsmith.model.fitted import Outcome, offset_of
 from varsmith.model.spec import Spec
-from varsmith.stats.arrays import Bools, Floats, Ints
+from varsmith.stats.arrays import Bools, Floats, Ints, read_only
+from varsmith.stats.dealing import cell_totals, drawn
 from varsmith.stats.folds import HOLDOUT, UNUSED, Folds, Hashes
 
 T = TypeVar("T")
 Part = Literal["development", "holdout"]
-
-_TALLIED = 2**20  # rows at a time, which bounds the working arrays
 
 
 @dataclass(frozen=True)
@@ -98,8 +97,9 @@ class Study:
         """One pass: the function of each batch of one part's rows, added up in a fixed order."""
 
         def visit(frame: pl.DataFrame, marks: Marks) -> T:
-            inside = np.flatnonzero(_in(part, marks.cell))
-            return function(Rows(Columns(frame, None if len(inside) == frame.height else inside), *_at(marks, inside)))
+            among = _in(part, marks.cell)
+            inside = None if among.all() else np.flatnonzero(among)
+            return function(Rows(Columns(frame, inside), *_at(marks, inside)))
 
         return self._ledger.visit(visit, columns)
 
@@ -111,13 +111,11 @@ class Study:
             sizes = np.array([rows - events * rare, events * rare])
             kept = np.minimum(sizes, np.maximum(limit / 2, limit - sizes[::-1]))
             inflation = np.maximum(sizes, 1) / np.maximum(kept, 1)
-        bar = ((2**32 - 1) / inflation).astype(np.uint32)
+        bar, event_bar = (int((2**32 - 1) / factor) for factor in (inflation[0], inflation[int(rare)]))
         names = list(dict.fromkeys(columns)) or [str(self.spec.target)]
 
         def draw(frame: pl.DataFrame, marks: Marks) -> _Drawn:
-            lot = marks.hashes.astype(np.uint32)  # The low bits: the high ones decide the folds.
-            marked = (marks.y > 0) & rare
-            at = np.flatnonzero(_in(part, marks.cell) & ((lot <= bar[0]) & ~marked | (lot <= bar[1]) & marked))
+            at = drawn(read_only(marks.hashes), read_only(marks.y), _in(part, marks.cell), bar, event_bar)
             return _Drawn([(frame[names][at], *_at(marks, at), marks.hashes[at], marks.position(at))])
 
         frames, *parts = zip(*self._ledger.visit(draw, names).parts, strict=True)
@@ -166,10 +164,12 @@ def _in(part: Part, cell: Ints) -> Bools:
     return cell >= 0 if part == "development" else cell == HOLDOUT
 
 
-def _at(marks: Marks, rows: Ints) -> tuple[Floats, Floats, Floats, Ints]:
-    weight = np.ones(len(rows)) if marks.weight is None else marks.weight[rows]
-    offset = np.zeros(len(rows)) if marks.offset is None else marks.offset[rows]
-    return marks.y[rows], weight, offset, marks.cell[rows]
+def _at(marks: Marks, rows: Ints | None) -> tuple[Floats, Floats, Floats, Ints]:
+    """Of the given rows, or of all."""
+    at = slice(None) if rows is None else rows
+    y = marks.y[at]
+    weight = np.ones(len(y)) if marks.weight is None else marks.weight[at]
+    return y, weight, np.zeros(len(y)) if marks.offset is None else marks.offset[at], marks.cell[at]
 
 
 def _survey(spec: Spec, deciding: bool, marks: Marks) -> tuple[Classes, int]:
@@ -195,16 +195,8 @@ def _read_outcomes(spec: Spec, outcome: Outcome, marks: Marks) -> None:
 
 def _tally(cells: int, marks: Marks) -> tuple[Floats, dict[str, int]]:
     """Rows, weight, weighted outcome and events in `UNUSED`, `HOLDOUT` and then each cell; and the rows left out."""
-    totals = np.zeros((4, size := cells - UNUSED))
-    for start in range(0, len(marks.cell), _TALLIED):
-        run = marks.run(start, _TALLIED)
-        at = run.cell.astype(np.intp) - UNUSED
-        rows, events = np.bincount(at, minlength=size), np.bincount(at[run.y > 0], minlength=size)
-        if run.weight is None:
-            totals += [rows, rows, np.bincount(at, run.y, size), events]
-        else:
-            totals += [rows, np.bincount(at, run.weight, size), np.bincount(at, run.weight * run.y, size), events]
-    return totals, marks.excluded
+    weight = np.empty(0) if marks.weight is None else marks.weight
+    return cell_totals(marks.cell, read_only(marks.y), read_only(weight), cells).T, marks.excluded
 
 
 def _refuse_rows(wrong: Bools, series: pl.Series, role: str, rule: str) -> None:

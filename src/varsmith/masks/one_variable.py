@@ -8,6 +8,7 @@ import numpy as np
 from varsmith.errors import VarsmithError, counted, unknown
 from varsmith.stats import folds
 from varsmith.stats.arrays import Bools, Floats, Ints
+from varsmith.stats.dealing import stratified
 from varsmith.stats.families import Family
 from varsmith.stats.points import Points
 
@@ -55,7 +56,7 @@ class Observations:
             raise VarsmithError(f"cv is {count}. With {counted(len(self), 'row')}, choose 2 to {most} folds.")
         if scheme == "shuffled":
             strata = folds.outcome_strata(self.y, self.family.binary)
-            cells = folds.stratified(folds.mix(np.arange(len(self)), seed), strata, 0, count)
+            cells = stratified(folds.mix(np.arange(len(self)), seed), strata, 0, count)
             return folds.Folds.rotating(cells, count)
         return (folds.blocked if scheme == "blocked" else folds.forward)(len(self), count)
 

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between modules."""
+"""The kinds of array that pass between modules."""
 
 from typing import Any
 
@@ -10,8 +10,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
-def read_only(values: Floats) -> Floats:
-    """As contiguous doubles that can't be written to, so that one compiled kernel serves Polars' arrays and our own."""
-    frozen = np.ascontiguousarray(values, float).view()
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous and not to be written to, so that one compiled kernel serves Polars' arrays and our own."""
+    frozen = np.ascontiguousarray(values).view()
     frozen.flags.writeable = False
     return frozen

@@ -94,26 +94,6 @@ def fold_ranks(sizes: Sequence[int], holdout: float, folds: int) -> list[Ints]:
     return ranks
 
 
-def cells_at(hashes: Hashes, strata: Ints, starts: Sequence[Hashes]) -> Ints:
-    """Each row's cell, given the hash at which each fold of each stratum starts."""
-    cell = np.zeros(len(hashes), np.int8)
-    for stratum, thresholds in enumerate(starts):
-        members = np.flatnonzero(strata == stratum)
-        own = hashes[members]
-        position = np.full(len(own), HOLDOUT, np.int8)
-        for threshold in thresholds:
-            position += own >= threshold
-        cell[members] = position
-    return cell
-
-
-def stratified(hashes: Hashes, strata: Ints, holdout: float, folds: int) -> Ints:
-    """Cut each stratum at its own hash quantiles into the hold-out and the folds."""
-    ordered = [np.sort(hashes[strata == stratum]) for stratum in range(int(strata.max(initial=0)) + 1)]
-    ranks = fold_ranks(list(map(len, ordered)), holdout, folds)
-    return cells_at(hashes, strata, [own[at] for own, at in zip(ordered, ranks, strict=True)])
-
-
 def blocked(rows: int, folds: int) -> Folds:
     """Consecutive blocks of rows, each tested by a model of all the others."""
     return Folds.rotating((np.arange(rows) * folds // rows).astype(np.int8), folds)

@@ -101,40 +101,49 @@ def padded(cuts: Floats) -> Floats:
 
 
 @kernel
-def _cell(value: float, low: float, scale: float) -> np.int32:
-    """Which of `_CELLS` equal stretches holds the value. NaN goes to the first."""
-    at = (value - low) * scale
-    at = at if at > 0 else 0.0
-    return np.int32(at if at < _CELLS - 1 else _CELLS - 1.0)
+def _stretch(value: float, centre: float, width: float) -> np.int64:
+    """A scale that never falls: even within `width` of the centre, and logarithmic beyond, as a float's bits are."""
+    steps = np.float64(abs(value - centre) + width).view(np.int64) - np.float64(width).view(np.int64)
+    return np.int64(steps if value > centre else -steps) >> 8
 
 
 @kernel
 def quantise(x: Floats, table: Floats) -> Codes:
     """Each value's bin, or `NO_VALUE` for NaN."""
-    # A value's stretch says how many cuts lie wholly below it. That usually leaves one cut to compare it with.
-    cuts, count = np.full(2 * BINS, np.inf), 0
-    while table[count] < np.inf:
-        cuts[count], count = table[count], count + 1
-    low, scale = (cuts[0], (_CELLS - 2) / (cuts[count - 1] - cuts[0])) if count > 1 else (0.0, 0.0)
+    # A value's cell says how many cuts lie wholly below it. That usually leaves one cut to compare it with, however
+    # skewed the values, because the cells are narrowest where the cuts are closest.
+    cuts, count = np.empty(2 * BINS), 0
+    for j in range(len(cuts)):
+        cuts[j] = table[min(j, BINS - 1)]
+        count += cuts[j] < np.inf
+    centre, width, reach = cuts[0] if count else 0.0, 1e300, min(4, count - 1)
+    for j in range(reach, count if count > 1 else 0):
+        if 32 * (cuts[j] - cuts[j - reach]) < width:
+            centre, width = cuts[j], 32 * (cuts[j] - cuts[j - reach])
+    lowest, coarseness = _stretch(min(cuts[0], centre), centre, width), 0
+    while count and (_stretch(cuts[count - 1], centre, width) - lowest) >> coarseness >= _CELLS:
+        coarseness += 1
     below, total, most = np.zeros(_CELLS, np.uint8), 0, 1
     for j in range(count):
-        below[_cell(cuts[j], low, scale)] += 1
+        below[(_stretch(cuts[j], centre, width) - lowest) >> coarseness] += 1
     for cell in range(_CELLS):
         inside = below[cell]
         below[cell], total, most = total, total + inside, max(most, inside)
 
-    codes, bins = np.empty(len(x), np.uint8), np.empty(512, np.uint32)
+    codes, bins, top = np.empty(len(x), np.uint8), np.empty(512, np.uint32), int(np.log2(most + 0.5))
     for start in range(0, len(x), len(bins)):
         tile, out = x[start : start + len(bins)], codes[start : start + len(bins)]
         for i in range(len(tile)):
-            bins[i] = _cell(tile[i], low, scale)
-        for i in range(len(tile)):
-            bins[i] = below[bins[i]]
+            bins[i] = min(max((_stretch(tile[i], centre, width) - lowest) >> coarseness, 0), _CELLS - 1)
         # A binary search, one level at a time over many rows: nothing branches, and no row waits for another.
-        for shift in range(int(np.log2(most + 0.5)), -1, -1):
-            level, step = cuts[(1 << shift) - 1 :], np.uint32(1 << shift)
+        level = cuts[(1 << top) - 1 :]
+        for i in range(len(tile)):
+            first = below[bins[i]]
+            bins[i] = first + (np.uint32(tile[i] > level[first]) << top)
+        for shift in range(top - 1, -1, -1):
+            level = cuts[(1 << shift) - 1 :]
             for i in range(len(tile)):
-                bins[i] += np.uint32(tile[i] > level[bins[i]]) * step
+                bins[i] += np.uint32(tile[i] > level[bins[i]]) << shift
         for i in range(len(tile)):
             out[i] = np.uint8(bins[i]) if tile[i] == tile[i] else np.uint8(NO_VALUE)
     return codes

@@ -8,16 +8,14 @@ import numpy as np
 from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats.grid import BINS, NO_VALUE, Codes
 from varsmith.stats.jit import kernel
+from varsmith.stats.lanes import add_at, load
 
 
 @kernel
 def tally(codes: Codes, cell: Ints, lanes: Floats, histogram: Floats) -> None:
     """Add each row's lanes to `histogram[cell, code]`. `cell` is unsigned."""
-    flat = histogram.reshape(-1)
     for i in range(len(codes)):
-        at = (np.uint64(cell[i]) * np.uint64(BINS) + np.uint64(codes[i])) * np.uint64(2)
-        flat[at] += lanes[i, 0]
-        flat[at + np.uint64(1)] += lanes[i, 1]
+        add_at(histogram, np.uint64(cell[i]) * np.uint64(BINS) + np.uint64(codes[i]), load(lanes, i, 2))
 
 
 @kernel

@@ -114,7 +114,7 @@ class _Hashing:
         return len(self._columns)
 
     def add(self, values: Floats, salt: np.uint64) -> None:
-        absorb(self.state, read_only(values), salt)
+        absorb(self.state, read_only(np.asarray(values, float)), salt)
 
     def numbers(self, name: str) -> tuple[Floats, bool]:
         values, complete = self._columns.numbers(name)

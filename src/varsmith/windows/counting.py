@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from varsmith.engines.study import Rows, Sample, Study
 from varsmith.model.evaluate import Program
 from varsmith.model.expr import TRUE, Expr
 from varsmith.model.variables import Catalogue, WindowFamily
-from varsmith.stats.arrays import Bools, Floats, Ints
+from varsmith.stats.arrays import Bools, Floats, Ints, read_only
 from varsmith.stats.grid import BINS, NO_VALUE, Codes, fine_grid, padded, quantise, sorted_values
 from varsmith.stats.histograms import tally
+from varsmith.stats.threads import thread_map
 
 # A window is tried only if this share of the accounts with any history have been open for all of it.
 LEAST_OPEN = 0.25
+_AT_ONCE = 32  # windows whose values are held
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,15 @@ def grid_family(catalogue: Catalogue, family: WindowFamily, sample: Sample, fill
     compared = next(outputs)
     everyone = compared.all()
     cuts, codes = np.empty((len(windows), BINS)), np.empty((len(windows), len(compared)), np.uint8)
-    for i, values in enumerate(outputs):
+
+    def grid(job: tuple[int, Floats]) -> None:
+        i, values = job
         cuts[i] = padded(fine_grid(sorted_values(values if everyone else values[compared]), NO_VALUE, 1)[0])
-        codes[i] = quantise(values, cuts[i])
+        codes[i] = quantise(read_only(values), cuts[i])
+
+    jobs = enumerate(outputs)
+    while list(thread_map(grid, islice(jobs, _AT_ONCE))):
+        pass
     return Gridded(family, too_long, cuts, codes, compared)
 
 
@@ -87,7 +96,7 @@ def count(
     def visit(rows: Rows) -> list[tuple[Floats, int]]:
         outputs, added = program.run(rows.columns), lanes(rows)
         return [
-            histograms((quantise(next(outputs), t) for t in cuts), len(cuts), next(outputs), rows.cell, added)
+            histograms((quantise(read_only(next(outputs)), t) for t in cuts), len(cuts), next(outputs), rows.cell, added)
             for cuts in tables
         ]
 

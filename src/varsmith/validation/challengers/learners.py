@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from varsmith.stats import folds
 from varsmith.stats.arrays import Bools, Floats
+from varsmith.stats.dealing import stratified
 from varsmith.stats.families import Family
 from varsmith.validation.challengers.additive import additive
 from varsmith.validation.challengers.sample import Sample, Scales, common_levels
@@ -61,7 +62,7 @@ class _Task:
     def checking_rows(self, seed: int) -> Bools:
         """The training rows that are kept back to tell when to stop."""
         strata = folds.outcome_strata(self.y, self.loss == "log_loss")
-        cells = folds.stratified(folds.mix(np.arange(len(self.y)), seed), strata, _CHECKING_SHARE, 1)
+        cells = stratified(folds.mix(np.arange(len(self.y)), seed), strata, _CHECKING_SHARE, 1)
         return cells == folds.HOLDOUT
 
     def linear(self, model: Any, inputs: Floats) -> Floats:
