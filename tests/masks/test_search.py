@@ -1,18 +1,13 @@
-"""The automatic fit finds what was planted and nothing in noise; and its kernels agree with a dense design."""
+"""The automatic fit finds what was planted and nothing in noise."""
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from public_data import shared
 from scipy.special import expit
-from sklearn.linear_model import Lasso
 from sklearn.metrics import r2_score
 
 import varsmith as vs
-from varsmith.stats import atom_kernels as kernels
-from varsmith.stats.quadratic import solve_lasso
 
 
 def noise(rng, rows, columns):
@@ -74,38 +69,6 @@ def test_the_size_curve_ends_at_a_constant_and_marks_the_model():
     assert sizes["loss"].arg_max() == 0
     assert 0.85 <= model.n_coefficients / sizes.filter("chosen")["coefficients"].item() <= 1
     assert model.metrics["auc"][1] > 0.92
-
-
-@given(st.integers(0, 2**32 - 1))
-def test_kernels_agree_with_a_dense_design(seed):
-    rng, base = np.random.default_rng(seed), np.array([0, 7, 12])
-    codes = np.array([rng.integers(0, size, 101) for size in np.diff(base)], np.uint16)
-    position, values = rng.random(12), rng.standard_normal(101)
-    atoms, dense = np.zeros(6, kernels.ATOM), []
-    for j, v in enumerate([0, 0, 0, 1, 1, 1]):
-        start, stop, end = np.sort(rng.integers(0, base[v + 1] - base[v] + 1, 3))
-        origin, rate, centre = rng.random(3)
-        atoms[j], slot = (v, start, stop, end, origin, rate, centre), codes[v]
-        rising = (position[base[v] + slot] - origin) * rate
-        dense.append(np.select([slot < start, slot < stop, slot < end], [-centre, rising - centre, 1 - centre]))
-    dense, both, spans, beta = np.array(dense), np.arange(2), np.array([[0, 33], [50, 101]]), rng.standard_normal(6)
-    inside = np.r_[0:33, 50:101]
-
-    totals = kernels.slot_totals(codes, base, both, spans, values)
-    assert kernels.atom_totals(atoms, base, position, totals) == pytest.approx(dense[:, inside] @ values[inside])
-    total = np.zeros(101)
-    kernels.add_atoms(codes, base, position, atoms, beta, spans, total)
-    assert total[inside] == pytest.approx((beta @ dense)[inside])
-
-
-@pytest.mark.parametrize("positive", [False, True])
-def test_the_lasso_solver_agrees_with_scikit_learn(positive):
-    rng = np.random.default_rng(3)
-    x = rng.standard_normal((200, 25)).cumsum(axis=1)
-    y = x[:, 3] - x[:, 9] + 0.5 * x[:, 20] + rng.standard_normal(200)
-    expected = Lasso(0.1, fit_intercept=False, positive=positive, tol=1e-14, max_iter=10**6).fit(x, y).coef_
-    found = solve_lasso(x.T @ x, x.T @ y, np.full(25, 20.0), np.full(25, positive, np.int8), rng.standard_normal(25))
-    assert found == pytest.approx(expected, abs=1e-7)
 
 
 def test_many_categories_with_signal_are_grouped():

@@ -12,7 +12,6 @@ from varsmith.api.model import Model
 from varsmith.api.opening import open_to_learn
 from varsmith.api.settings import Access, Reading, SpecSource, gather
 from varsmith.engines.columns import Columns, kind_of
-from varsmith.engines.progress import doing
 from varsmith.engines.study import Sample, Study
 from varsmith.errors import VarsmithError, VarsmithWarning
 from varsmith.masks.fitting import fit_masks
@@ -25,6 +24,7 @@ from varsmith.model.expr import columns_of
 from varsmith.model.fitted import Fitted
 from varsmith.model.spec import Spec
 from varsmith.model.variables import Catalogue, Variable
+from varsmith.progress import doing
 from varsmith.stats.threads import serial_blas
 from varsmith.validation.assessment import assess
 from varsmith.windows.scan import add_value_given, scan_families

@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 
 from varsmith.api.settings import Access
-from varsmith.engines.progress import doing
 from varsmith.engines.source import BATCH_ROWS, InMemory, Source, Streamed
 from varsmith.engines.spool import spooled
 from varsmith.errors import listing, quote, require_columns
@@ -24,6 +23,7 @@ from varsmith.io.tables import UNTYPED, as_table, column_names
 from varsmith.model.fitted import Fitted
 from varsmith.model.history import History
 from varsmith.model.spec import Spec
+from varsmith.progress import doing
 
 STREAMED_ROWS = 4 * BATCH_ROWS
 _STREAMED_CELLS = 2**22  # rows x columns, before the rows are rounded up to a power of two

@@ -62,8 +62,8 @@ def fit(
 
 
 def write_run(model: "Model", out: Path, inputs: Sequence[Path]) -> None:
-    from varsmith.engines.progress import doing
     from varsmith.io.output import write_files
+    from varsmith.progress import doing
     from varsmith.report.html import render_report
     from varsmith.report.metrics import metrics_json
 

@@ -40,9 +40,9 @@ def masks(
     """Compare a line, your mask, a searched mask, a GAM and a neural net on one variable."""
     with working():
         from varsmith.api.shapes import compare_shapes
-        from varsmith.engines.progress import doing
         from varsmith.io.output import check_writable, write_files
         from varsmith.io.paths import input_paths
+        from varsmith.progress import doing
 
         inputs = input_paths(data)
         check_writable([out] if out else [], inputs)

@@ -27,10 +27,10 @@ def score(
     with working():
         from varsmith.api.model import load
         from varsmith.api.settings import Access
-        from varsmith.engines.progress import doing
         from varsmith.io.output import write_table
         from varsmith.io.paths import input_paths
         from varsmith.model.points import Extras
+        from varsmith.progress import doing
 
         access, extras, rows = Access.of(tables, read), Extras(points, contributions, reasons, baseline), 0
         scored = load(model).scored_batches(data, extras, access)

@@ -31,13 +31,16 @@ def _numbers(series: pl.Series, rows: Ints | None = None) -> tuple[Floats, bool]
         if kind_of(dtype) not in ("number", "boolean") and series.null_count() < len(series):
             raise _not_numbers(series)
         series = series.cast(pl.Float64)
+    if series.has_nulls():  # Several times faster than leaving them to `to_numpy`.
+        series = series.fill_null(np.nan)
     values = series.to_numpy() if rows is None else series.to_numpy().take(rows, mode="clip")
     if whole:
         return values.astype(np.float64), True
     if values.min(initial=0) > -LARGEST and values.max(initial=0) < LARGEST:
         return values, True
-    huge = np.abs(values) >= LARGEST
-    return np.where(huge, np.nan, values) if huge.any() else values, False
+    if np.fmin.reduce(values) > -LARGEST and np.fmax.reduce(values) < LARGEST:
+        return values, False
+    return np.where(np.abs(values) < LARGEST, values, np.nan), False
 
 
 def _not_numbers(series: pl.Series) -> VarsmithError:

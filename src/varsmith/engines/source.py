@@ -1,6 +1,7 @@
 """Where the rows are. A source does one thing: it applies a function to each batch and adds up the results."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import reduce
@@ -14,6 +15,7 @@ from varsmith.stats.threads import thread_count, thread_map
 T = TypeVar("T")
 
 BATCH_ROWS = 65_536
+_FEW_COLUMNS = 32
 POSITION = "\0position"  # A source that isn't `Local` adds this column to each batch: its rows' places in the table.
 PASSES = logging.getLogger("varsmith.passes")  # one record for each pass over data that isn't in memory
 
@@ -53,8 +55,10 @@ class InMemory(Local):
     def map(self, function: Callable[[pl.DataFrame, int], T], columns: Collection[str]) -> Iterator[T]:
         if self.frame.height <= BATCH_ROWS:
             return iter([function(self.frame, 0)])
-        starts = range(0, self.frame.height, BATCH_ROWS)
-        return thread_map(lambda start: function(self.frame.slice(start, BATCH_ROWS), start), starts)
+        # Threads wait less for each other on long batches, which few columns allow. An even number shares out better.
+        most = BATCH_ROWS * (2 if len(columns) <= _FEW_COLUMNS else 1)
+        rows = math.ceil(self.frame.height / (2 * math.ceil(self.frame.height / most / 2)))
+        return thread_map(lambda at: function(self.frame.slice(at, rows), at), range(0, self.frame.height, rows))
 
 
 class Streamed(Local):

@@ -13,8 +13,8 @@ from varsmith.engines.ledger import Ledger, Marks
 from varsmith.errors import VarsmithError, counted, listing, quote
 from varsmith.model import limits
 from varsmith.model.spec import Spec
-from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats import dealing
+from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats.folds import HOLDOUT, UNUSED, Folds, Hashes, band_ranks, fold_ranks, mix, strata_at
 
 DEFAULT_FOLDS = 10

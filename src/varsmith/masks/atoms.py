@@ -76,7 +76,10 @@ class Atoms:
         table["variable"][0] = v = table["variable"][min(1, len(chosen))]
         table["end"][0] = self.candidates[v].size
         rows = np.arange(len(order)) if wanted is None else np.flatnonzero(wanted[order])
-        gram, back = atom_gram(self.codes, self.base, self.position, self._crowded, table, rows, weight, spans), order.argsort()
+        gram, back = (
+            atom_gram(self.codes, self.base, self.position, self._crowded, table, rows, weight, spans),
+            order.argsort(),
+        )
         return gram.take(back, axis=0).take(back, axis=1)
 
     def edges_of(self, atom: int) -> set[int]:

@@ -94,7 +94,9 @@ def _moments(lines: Floats, base: Ints, firsts: Ints, beta: Floats, family: Fami
     add_lines(rows.slots, rows.past, rows.first, (beta @ flat).reshape(-1, 2), eta)
 
     def gram(weight: Floats) -> Floats:
-        half = crossed_lines(rows.slots, rows.past, rows.first, weight, lines, base, firsts).reshape(flat.shape) @ flat.T
+        half = (
+            crossed_lines(rows.slots, rows.past, rows.first, weight, lines, base, firsts).reshape(flat.shape) @ flat.T
+        )
         return half + half.T
 
     return Moments.at(eta, family, rows.y, rows.weight, gram, lambda r: flat @ rows.totals(r, base[-1])[:, :2].ravel())

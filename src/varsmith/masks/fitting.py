@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from varsmith.engines.progress import doing
 from varsmith.engines.study import Rows, Sample, Study
 from varsmith.errors import VarsmithError, listing, quote, unknown
 from varsmith.masks.final import Final, fit_layouts
@@ -17,6 +16,7 @@ from varsmith.model.evaluate import Program
 from varsmith.model.evidence import Finding, Search
 from varsmith.model.variables import Derived
 from varsmith.model.wording import amount_text
+from varsmith.progress import doing
 from varsmith.stats.arrays import Floats
 from varsmith.stats.folds import Folds
 

@@ -1,7 +1,6 @@
 """Making a solution smaller, one atom or one merge of categories at a time, on the quadratic form of its loss."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -27,7 +26,9 @@ def prunings(atoms: Atoms, solution: Solution) -> list[Pruned]:
     active, size = solution.active, len(solution.beta)
     variable, level = atoms.variable[active], atoms.level[active]
     removable = atoms.factor[active] > 0
-    category = level & removable & (atoms.table["start"][active] < np.array([c.present for c in atoms.candidates])[variable])
+    category = (
+        level & removable & (atoms.table["start"][active] < np.array([c.present for c in atoms.candidates])[variable])
+    )
     # The kernel's coefficient 0 is the intercept, which stays.
     used, owner = np.unique(np.append(-1, variable), return_inverse=True)
     signs, merging = np.append(np.int8(0), atoms.signs[active]), np.append(False, category)
@@ -51,7 +52,7 @@ def prunings(atoms: Atoms, solution: Solution) -> list[Pruned]:
     leader, highest = np.maximum(leaders[at, 1:] - 1, -1), np.maximum.accumulate(costs[at])
     sizes = _sizes(atoms, active, leader == np.arange(size - 1))
     ladder = map(Pruned, highest.tolist(), betas[at], leader, sizes.tolist())
-    return list(compress(ladder, (betas[at] * signs >= 0).all(axis=1)))
+    return [rung for rung in ladder if not signs.any() or (rung.beta * signs >= 0).all()]
 
 
 def _sizes(atoms: Atoms, active: Ints, alive: Bools) -> Ints:

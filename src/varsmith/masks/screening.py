@@ -20,7 +20,7 @@ from varsmith.model.evidence import LeftOut
 from varsmith.model.mask import Mask
 from varsmith.model.variables import Catalogue, Column, Definition, Variable
 from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.threads import thread_map
+from varsmith.stats.threads import map_for
 
 DATES = "dates: derive a number from them, such as an age"
 _AT_ONCE = 16
@@ -48,7 +48,8 @@ def screen(
     owners: dict[bytes, str] = {}
     left_out = []
     while jobs := list(islice(pending, _AT_ONCE)):
-        for (entrant, *_), found in zip(jobs, thread_map(lambda job: _examined(*job, sample), jobs), strict=True):
+        examined = map_for(len(sample.y))(lambda job: _examined(*job, sample), jobs)
+        for (entrant, *_), found in zip(jobs, examined, strict=True):
             name, asked = entrant.variable.name, entrant.mask.required
             if isinstance(found, str):
                 if asked:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from varsmith.engines.progress import doing
 from varsmith.errors import counted
 from varsmith.masks.atoms import Atoms
 from varsmith.masks.path import Path, Strictness
@@ -15,6 +14,7 @@ from varsmith.masks.sizing import choose_size, negligible
 from varsmith.model.evidence import Search
 from varsmith.model.spec import Spec
 from varsmith.model.variables import Derived
+from varsmith.progress import doing
 from varsmith.stats.arrays import Floats, Ints
 
 FOLDS = 5

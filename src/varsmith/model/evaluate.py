@@ -124,6 +124,11 @@ def _where(condition: Value, a: Value, b: Value) -> Value:
     count = np.count_nonzero(holds)
     if count in (0, len(holds)):
         return a if count else b
+    if 500 < count < len(holds) - 500 and a[0].dtype == b[0].dtype == np.float64:
+        # `np.where` branches on each row, which on scattered gaps takes several times as long as choosing by bits.
+        bits = a[0].view(np.int64) ^ (other := b[0].view(np.int64))
+        bits = bits * holds if _scalar(bits) else np.multiply(bits, holds, out=bits)
+        return np.bitwise_xor(bits, other, out=bits).view(np.float64), a[1] and b[1]
     return np.where(holds, a[0], b[0]), a[1] and b[1]
 
 

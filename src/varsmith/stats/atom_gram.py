@@ -42,6 +42,7 @@ def atom_gram(
     gram, products = np.zeros((len(atoms), len(atoms))), np.empty((len(atoms), WIDTH))
     values, totals = aligned_zeros(starts[count] * WIDTH), aligned_zeros(starts[count] * WIDTH)
     tile, carried, nothing = aligned_zeros(_TILE * WIDTH), aligned_zeros(fulls * WIDTH), aligned_zeros(WIDTH)
+    step = np.int64(WIDTH)
     zero, sources = load(nothing, 0, WIDTH), np.empty(WIDTH, np.int64)
     for begun in range(0, len(wanted), WIDTH):
         block, used = wanted[begun : begun + WIDTH], 0
@@ -51,7 +52,7 @@ def atom_gram(
                 sources[used], used = u, used + 1
                 for s in range(starts[u], starts[u + 1]):
                     store(values, s, zero)
-            add_atom(atoms, block[lane], 1.0, position[base[variables[u]] :], values[starts[u] * WIDTH + lane :], WIDTH)
+            add_atom(atoms, block[lane], 1.0, position[base[variables[u]] :], values[starts[u] * WIDTH + lane :], step)
         lowest = sources[0] if len(wanted) == len(atoms) else 0  # Earlier blocks have done the earlier variables.
         groups = -((lowest - count) // _TOGETHER)
         for span in range(len(spans)):
@@ -84,21 +85,21 @@ def _fill(
     codes: Slots, variables: Ints, starts: Ints, sources: Ints, values: Floats, weight: Floats, first: int, tile: Floats
 ) -> None:
     """Each row's atoms times its weight. An atom's lane is zero in the slots of the other variables."""
-    first = np.uint64(first)
+    at = np.uint64(first)
     slots, start = codes[variables[sources[0]]], starts[sources[0]]
     for i in range(np.uint64(len(weight))):
-        row = load(values, start + slots[first + i], WIDTH)
+        row = load(values, start + slots[at + i], WIDTH)
         for k in range(np.uint64(1), np.uint64(len(sources))):
             u = np.uint64(sources[k])
-            row = row + load(values, starts[u] + codes[np.uint64(variables[u]), first + i], WIDTH)
+            row = row + load(values, starts[u] + codes[np.uint64(variables[u]), at + i], WIDTH)
         store(tile, i, row * weight[i])
 
 
 @kernel
 def _spread(codes: Slots, variables: Ints, starts: Ints, tile: Floats, first: int, rows: int, totals: Floats) -> None:
     """Add each row of the tile to its slot in each variable."""
-    first = np.uint64(first)
+    at = np.uint64(first)
     for i in range(np.uint64(rows)):
         row = load(tile, i, WIDTH)
         for u in range(np.uint64(len(variables))):
-            add_at(totals, starts[u] + codes[np.uint64(variables[u]), first + i], row)
+            add_at(totals, starts[u] + codes[np.uint64(variables[u]), at + i], row)

@@ -78,13 +78,13 @@ def own_totals(atoms: Table, first: int, last: int, position: Floats, totals: Fl
 @kernel
 def atom_totals(atoms: Table, base: Ints, position: Floats, totals: Floats) -> Floats:
     """Each atom's product with the values whose slot totals are given. Each variable's atoms are side by side."""
-    result, first = np.empty((len(atoms), 1)), 0
+    result, first = np.empty((len(atoms), 1)), np.int64(0)
     for last in range(1, len(atoms) + 1):
         v = atoms[first].variable
         if last == len(atoms) or atoms[last].variable != v:
             own_totals(atoms, first, last, position[base[v] :], totals[base[v] : base[v + 1]], result)
             first = last
-    return result.ravel()
+    return result[:, 0]
 
 
 @kernel
@@ -118,7 +118,7 @@ def add_atoms(
     for j in range(len(atoms)):
         v = atoms[j].variable
         if beta[j] != 0:
-            add_atom(atoms, j, beta[j], position[base[v] :], values[base[v] :], 1)
+            add_atom(atoms, j, beta[j], position[base[v] :], values[base[v] :], np.int64(1))
             if count == 0 or v != variables[count - 1]:
                 variables[count], count = v, count + 1
     variables = variables[:count]
@@ -131,7 +131,9 @@ def add_atoms(
             d, fourth = _run(codes, base, variables, at + 3, start, stop)
             out = total[start:stop]
             for i in range(len(out)):
-                out[i] += (values[first + a[i]] + values[second + b[i]]) + (values[third + c[i]] + values[fourth + d[i]])
+                out[i] += (values[first + a[i]] + values[second + b[i]]) + (
+                    values[third + c[i]] + values[fourth + d[i]]
+                )
 
 
 @kernel
@@ -150,8 +152,10 @@ def strongest_peaks(atoms: Table, excess: Floats, most: int) -> Ints:
                 chosen[count], count = last, count + 1
             last += 1
         if count - begun > most:
-            peaks = chosen[begun:count].copy()
-            chosen[begun : begun + most] = peaks[np.argsort(-excess[peaks])[:most]]
+            for k in range(begun, begun + most):
+                for other in range(k + 1, count):
+                    if excess[chosen[other]] > excess[chosen[k]]:
+                        chosen[k], chosen[other] = chosen[other], chosen[k]
             count = begun + most
         if last == first:
             if excess[first] > 0:

@@ -1,9 +1,11 @@
 """Quantising a variable onto a label-free grid of round cuts."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from varsmith.stats.arrays import Floats, Ints
+from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.jit import kernel
 from varsmith.stats.rounding import roundest
 
@@ -88,8 +90,8 @@ def fine_grid(ordered: Floats, most_bins: int, least_rows: int) -> tuple[Floats,
             while ordered[moved] <= target:
                 moved += 1
             rank = moved if _apart(ordered[moved - 1], ordered[moved], usual) else rank
-        cuts[j] = roundest(ordered[rank - 1], ordered[rank], True)
-        knots[j] = roundest(ordered[rank - 1], ordered[rank], False)
+        cuts[j] = roundest(ordered[rank - 1], ordered[rank], np.bool_(True))
+        knots[j] = roundest(ordered[rank - 1], ordered[rank], np.bool_(False))
     return cuts, knots
 
 
@@ -101,15 +103,19 @@ def padded(cuts: Floats) -> Floats:
 
 
 @kernel
-def _stretch(value: float, centre: float, width: float) -> np.int64:
+def _stretch(value: float, centre: float, width: float) -> Any:
     """A scale that never falls: even within `width` of the centre, and logarithmic beyond, as a float's bits are."""
     steps = np.float64(abs(value - centre) + width).view(np.int64) - np.float64(width).view(np.int64)
     return np.int64(steps if value > centre else -steps) >> 8
 
 
-@kernel
 def quantise(x: Floats, table: Floats) -> Codes:
     """Each value's bin, or `NO_VALUE` for NaN."""
+    return _quantise(read_only(x), table)
+
+
+@kernel
+def _quantise(x: Floats, table: Floats) -> Codes:
     # A value's cell says how many cuts lie wholly below it. That usually leaves one cut to compare it with, however
     # skewed the values, because the cells are narrowest where the cuts are closest.
     cuts, count = np.empty(2 * BINS), 0

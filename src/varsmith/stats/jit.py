@@ -1,10 +1,17 @@
-"""Compiling the kernels. Only modules that learn import this, so scoring never loads Numba."""
+"""Compiling the kernels. Only modules that learn import this, so scoring never loads Numba.
+
+A new install waits for this, so kernels keep to plain loops: one `argsort` or assignment to a slice costs a second. A
+constant passed from one kernel to another is written `np.int64(0)`, or the second is compiled again for that value.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from varsmith.progress import doing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -13,10 +20,23 @@ _REGROUP = {"reassoc", "contract", "nsz"}
 
 
 def _compile(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # A read-only install with no home folder has nowhere to keep a cache.
         dispatcher.enable_caching()
     return cast(F, dispatcher)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        function = started.data["dispatcher"].py_func
+        if function.__module__.startswith("varsmith."):
+            doing(f"Compiling for this machine, which happens once: {function.__name__.strip('_').replace('_', ' ')}")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:

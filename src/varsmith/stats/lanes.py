@@ -6,6 +6,7 @@ than the processor's. These functions work only inside kernels, on contiguous ar
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from varsmith.stats.jit import kernel
 
 _LINE = 64  # bytes in a cache line
 _I32 = ir.IntType(32)
+_intrinsic: Callable[..., Callable[..., Any]] = intrinsic(prefer_literal=True)
 
 
 class _Lanes(types.Type):
@@ -45,7 +47,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any)
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     """The `index`-th run of `count` numbers in the array. `count` is a constant."""
 
@@ -56,7 +58,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     return (_Lanes(array.dtype, count.literal_value)(array, index, count), build) if array.layout == "C" else None
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """The opposite of `load`."""
 
@@ -66,7 +68,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.void(array, index, lanes), build) if (array.layout, array.dtype) == ("C", lanes.dtype) else None
 
 
-@intrinsic
+@_intrinsic
 def add_at(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Add the lanes to those that `load` would give."""
 
@@ -84,7 +86,7 @@ def _vector(context: Any, builder: Any, lanes: _Lanes, values: list[Any]) -> Any
     return vector
 
 
-@intrinsic
+@_intrinsic
 def pack(_: Any, values: Any) -> Any:
     """A tuple of floats as lanes."""
 

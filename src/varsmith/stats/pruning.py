@@ -1,4 +1,4 @@
-"""Giving up coefficients one at a time, on the quadratic form of a loss, with the others adjusted to make up for each."""
+"""Giving up coefficients one at a time, on the quadratic form of a loss, with the others making up for each."""
 
 import numpy as np
 

@@ -15,6 +15,8 @@ from varsmith.errors import VarsmithError, quote
 T = TypeVar("T")
 R = TypeVar("R")
 
+_WORTH_THREADS = 40_000  # rows
+
 
 def thread_count() -> int:
     """The cores that this process may use, or `VARSMITH_THREADS`."""
@@ -53,6 +55,11 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     finally:
         for future in futures.values():  # Ctrl-C must not wait for the queue to drain.
             future.cancel()
+
+
+def map_for(rows: int) -> Callable[[Callable[[T], R], Iterable[T]], Iterator[R]]:
+    """For work that is many short array operations. On few rows, threads would mostly wait for Python's lock."""
+    return thread_map if rows >= _WORTH_THREADS else map
 
 
 def _done(function: Callable[[T], R], item: T) -> "Future[R]":

@@ -6,13 +6,13 @@ from functools import cache
 from importlib import metadata
 
 from varsmith._version import __version__
-from varsmith.engines.progress import doing
 from varsmith.engines.study import Study
 from varsmith.model.assessment import Assessment
 from varsmith.model.evidence import Learning
 from varsmith.model.expr import columns_of
 from varsmith.model.fitted import Fitted
 from varsmith.model.variables import Variable
+from varsmith.progress import doing
 from varsmith.validation.figures import main_measure
 from varsmith.validation.findings import findings
 from varsmith.validation.groups import groupings

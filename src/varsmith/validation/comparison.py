@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from varsmith.engines.progress import doing
 from varsmith.engines.study import Sample, Study
 from varsmith.model.assessment import Challenger, Comparison
 from varsmith.model.evaluate import Labels, Program
@@ -15,6 +14,7 @@ from varsmith.model.fitted import Fitted
 from varsmith.model.terms import Term
 from varsmith.model.variables import Column, Variable
 from varsmith.model.wording import CHALLENGERS
+from varsmith.progress import doing
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.metrics import Ranking, ratio_influence
 from varsmith.validation import challengers

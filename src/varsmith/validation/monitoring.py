@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from varsmith.engines.columns import Columns
-from varsmith.engines.progress import doing
 from varsmith.engines.source import Source
 from varsmith.engines.study import Rows, Study, checked_offsets, checked_weights
 from varsmith.errors import VarsmithError, counted, listing, quote
@@ -20,6 +19,7 @@ from varsmith.model.evidence import Finding
 from varsmith.model.formula import number_text
 from varsmith.model.spec import Spec
 from varsmith.model.terms import Term
+from varsmith.progress import doing
 from varsmith.stats.arrays import Floats
 from varsmith.validation import findings as judge
 from varsmith.validation.figures import tallies

@@ -10,7 +10,7 @@ from varsmith.engines.study import Rows, Sample, Study
 from varsmith.model.evaluate import Program
 from varsmith.model.expr import TRUE, Expr
 from varsmith.model.variables import Catalogue, WindowFamily
-from varsmith.stats.arrays import Bools, Floats, Ints, read_only
+from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats.grid import BINS, NO_VALUE, Codes, fine_grid, padded, quantise, sorted_values
 from varsmith.stats.histograms import tally
 from varsmith.stats.threads import thread_map
@@ -51,7 +51,7 @@ def grid_family(catalogue: Catalogue, family: WindowFamily, sample: Sample, fill
     def grid(job: tuple[int, Floats]) -> None:
         i, values = job
         cuts[i] = padded(fine_grid(sorted_values(values if everyone else values[compared]), NO_VALUE, 1)[0])
-        codes[i] = quantise(read_only(values), cuts[i])
+        codes[i] = quantise(values, cuts[i])
 
     jobs = enumerate(outputs)
     while list(thread_map(grid, islice(jobs, _AT_ONCE))):
@@ -96,7 +96,7 @@ def count(
     def visit(rows: Rows) -> list[tuple[Floats, int]]:
         outputs, added = program.run(rows.columns), lanes(rows)
         return [
-            histograms((quantise(read_only(next(outputs)), t) for t in cuts), len(cuts), next(outputs), rows.cell, added)
+            histograms((quantise(next(outputs), t) for t in cuts), len(cuts), next(outputs), rows.cell, added)
             for cuts in tables
         ]
 

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from varsmith.engines.progress import doing
 from varsmith.engines.study import Rows, Study
 from varsmith.errors import VarsmithError, counted, quote
 from varsmith.model.evaluate import Program
 from varsmith.model.expr import columns_of
 from varsmith.model.fitted import Fitted
 from varsmith.model.variables import Catalogue, WindowFamily
+from varsmith.progress import doing
 from varsmith.stats.arrays import Floats
 from varsmith.stats.families import Family
 from varsmith.stats.histograms import coarsen
