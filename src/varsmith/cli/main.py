@@ -1,5 +1,7 @@
 """The `varsmith` command. Each subcommand imports the library only once it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -39,6 +41,9 @@ def _varsmith(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # The process is ours. Searching the libraries' objects for garbage would take seconds.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
