@@ -51,3 +51,20 @@ def applicants(rows, columns=20, categories=0):
         risk += 0.3 * rng.standard_normal(categories)[region]
         table["region"] = pl.Series(region).cast(pl.String) + "r"
     return pl.DataFrame(table | {"y": (risk - risk.mean() + rng.logistic(size=rows) > 2).astype(np.int64)})
+
+
+def bureau(rows):
+    """`applicants` as a bank would extract it: with an id, a date, categories, whole numbers and rounded amounts."""
+    rng, frame = np.random.default_rng(1), applicants(rows).fill_nan(None)
+    words = {
+        "tenure": ["owner", "tenant", "with parents"],
+        "channel": ["branch", "broker", "web", "phone"],
+        "region": [f"Region {i}" for i in range(40)],
+    }
+    return frame.with_columns(
+        pl.nth(*range(0, 20, 4), *range(3, 20, 4)).round(4),
+        pl.nth(*range(1, 20, 4), *range(2, 20, 4)).cast(pl.Int64),
+        account="A" + pl.Series(rng.permutation(rows) + 10**7).cast(pl.String),
+        opened=pl.Series(rng.integers(17_000, 20_000, rows), dtype=pl.Int32).cast(pl.Date),
+        **{name: pl.Series(levels).gather(rng.integers(0, len(levels), rows)) for name, levels in words.items()},
+    )

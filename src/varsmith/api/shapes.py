@@ -192,7 +192,9 @@ def compare_shapes(
         plan, kind = labelled_folds(table[cv].filter(used)), "labelled"
     else:
         plan, kind = rows.folds(folds, whole("cv", cv, 2, 100), seed), folds.replace("_", "-")
-    with serial_blas():
+    with serial_blas(), warnings.catch_warnings():
+        # The net's limit on iterations is deliberate. Threads share the filters, so this is set before they start.
+        warnings.filterwarnings("ignore", "lbfgs failed to converge")
         comparison = compare(rows, rivals, _chosen(models, len(rivals.cuts) > 0), plan, progress)
     for model, shape in comparison.shapes.items():
         _warn_of_smoothing(model, shape)

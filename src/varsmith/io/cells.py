@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
@@ -13,9 +13,17 @@ PADDING = " \t\n\r\0\u00a0\u202f\u2009\u3000\u200b\ufeff"
 # What a spreadsheet would run. An id such as -Ab3 or a range such as -5+ is not among it.
 FORMULA = r"\s*(?:=|[-+@](?s:.*)[(|!])"
 TOTAL = r"(?i)^(?:(?:grand )?totals?|sum|summe|gesamt|totaal|totale):?$"
+_END = pl.Series(["x"])
 
-# Asked before each block: the columns that may be parsed straight into numbers, which is faster.
-Shortcuts = Callable[[], Mapping[str, type[pl.DataType]]]
+
+class Shortcut(NamedTuple):
+    """A column may be parsed straight into numbers, which is faster."""
+
+    dtype: type[pl.DataType]
+    missing: str | None  # the word that it has for no value, such as NA
+
+
+Shortcuts = Callable[[], Mapping[str, Shortcut]]  # asked before each block
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,8 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def tidy(values: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     """Text without padding, in one Unicode form, and null where it is blank or one of the `missing` words."""
-    if values.str.contains("^[ ']| $|^$|[^ -~]").any():
+    # One search of all the values joined is several times faster than one of each.
+    if pl.concat([_END, values, _END]).str.join("|").str.contains(r"[^ -~]|\|[ '|]| \|").item():
         values = values.str.strip_chars(PADDING).str.normalize("NFC").str.replace(f"^'({FORMULA})", "${1}")
         values = values.str.replace_all("\u00a0", " ", literal=True).replace("", None)
     return without(values, missing)
@@ -104,7 +113,7 @@ def data_rows(blocks: Iterable[Block], options: ReadOptions, notes: Notes) -> It
         # In a table of one column, an empty row is how a missing value is written.
         if block.cells.width > 1:
             rows = len(block.lines)
-            block = block.filter(_has_values(block.cells))
+            block = block.filter(has_values(block.cells))
             notes.empty_rows += rows - len(block.lines)
         if held is None or len(block.lines):
             if held is not None and len(held.lines):
@@ -114,7 +123,7 @@ def data_rows(blocks: Iterable[Block], options: ReadOptions, notes: Notes) -> It
         yield held if options.last_line else _without_footer(held, notes)
 
 
-def _has_values(cells: pl.DataFrame) -> pl.Series:
+def has_values(cells: pl.DataFrame) -> pl.Series:
     found = pl.repeat(False, cells.height, eager=True)
     for column in map(nameless, cells):
         # A row of dashes, as under the names in a database's printout, is as good as empty.
@@ -130,11 +139,11 @@ def _without_footer(block: Block, notes: Notes) -> Block:
     if cells.is_empty():
         return block
     if cells.width == 1:
-        filled = lines.filter(_has_values(cells))
+        filled = lines.filter(has_values(cells))
         return block.filter(lines <= (filled[-1] if len(filled) else 0))
     first = tidy(nameless(cells.to_series()).cast(pl.String))
     # Notes are prose in the first column only, and an empty row sets them off from the table.
-    wide = _has_values(cells[:, 1:]).arg_true()
+    wide = has_values(cells[:, 1:]).arg_true()
     end = len(lines)
     if len(wide) and end - 20 <= (after := wide[-1] + 1) < end and lines[after] > lines[after - 1] + 1:
         prose = first.slice(after).str.contains(r"\pL{2}[ :]")

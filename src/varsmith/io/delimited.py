@@ -9,19 +9,22 @@ import re
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from varsmith.errors import VarsmithError, counted, quote
-from varsmith.io.cells import Block, Notes, Shortcuts, nameless
+from varsmith.io.cells import Block, Notes, Shortcut, Shortcuts, has_values, nameless
 from varsmith.io.header import HEAD_ROWS
 from varsmith.io.layout import find_layout
 from varsmith.io.options import ReadOptions
 from varsmith.io.text import BLOCK_BYTES, text_blocks
+from varsmith.stats.threads import thread_map
 
 SLOW_CELLS = 1_000_000
+_PART_BYTES = 2**21
 
 
 class DelimitedFile:
@@ -64,24 +67,34 @@ class DelimitedFile:
                     break
         return lines
 
-    def _split_regular(self, text: bytes, shortcuts: Mapping[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    def _split_regular(self, text: bytes, shortcuts: Mapping[str, Shortcut]) -> pl.DataFrame | None:
         separator, mark = self.dialect.separator, self.dialect.quote
         if separator == " " or not text:
             return None
         s, quoted = f"\\x{ord(separator):02x}", mark.encode() in text
-        whole = pl.Series([text]).cast(pl.String) if quoted or pl.Int64 in shortcuts.values() else None
+        integers = {name for name, shortcut in shortcuts.items() if shortcut.dtype == pl.Int64}
+        parts = _in_parts(text) if quoted or integers else []
         value = f"(?:{mark}(?:[^{mark}\n]|{mark}{mark})*{mark}|[^{mark}{s}\n]*)"
-        if whole is not None:
-            if quoted and not whole.str.contains(rf"\A(?:{value}[{s}\n])*\z").item():
-                return None
-            # Parsing would drop the zeros of 007 unseen.
-            if re.match(b"0[0-9]", text) or whole.str.contains(f"[{s}\n{mark} \t]0[0-9]+[{s}\n{mark} ]").item():
-                shortcuts = {name: dtype for name, dtype in shortcuts.items() if dtype != pl.Int64}
-        for dtypes in (shortcuts, {}) if shortcuts else ({},):
-            schema = {name: dtypes.get(name, pl.String) for name in self.names}
+        if quoted and not all(_found(rf"\A(?:{value}[{s}\n])*\z", parts)):
+            return None
+        # Parsing would drop the zeros of 007 unseen.
+        if integers and any(_found(f"[{s}\n{mark} \t]0[0-9]+[{s}\n{mark} ]", parts)):
+            shortcuts = {name: shortcut for name, shortcut in shortcuts.items() if name not in integers}
+        for tried in (shortcuts, {}) if shortcuts else ({},):
+            schema = {name: tried[name].dtype if name in tried else pl.String for name in self.names}
+            missing = {name: shortcut.missing for name, shortcut in tried.items() if shortcut.missing}
             try:
-                cells = pl.read_csv(text, has_header=False, schema=schema, separator=separator, quote_char=mark)
+                cells = pl.read_csv(
+                    text,
+                    has_header=False,
+                    schema=schema,
+                    separator=separator,
+                    quote_char=mark,
+                    null_values=missing or None,
+                )
             except (pl.exceptions.PolarsError, OSError):
+                continue
+            if missing and not has_values(cells[:, 1:]).all():  # As nulls, a row of NA would pass for an empty one.
                 continue
             # Polars fills a short row without a word, so account for every separator.
             codes = np.frombuffer(text, np.uint8)
@@ -156,6 +169,18 @@ class DelimitedFile:
         columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
         cells = {name: pl.Series(values, dtype=pl.String) for name, values in zip(self.names, columns, strict=True)}
         return Block(pl.DataFrame(cells), pl.Series(lines, dtype=pl.Int64), "line", self.origin)
+
+
+def _in_parts(text: bytes) -> list[pl.Series]:
+    """Runs of whole lines, each after a line end, for threads to search."""
+    ends = sorted({text.find(b"\n", at) + 1 for at in range(_PART_BYTES, len(text), _PART_BYTES)} | {0, len(text)})
+    return list(
+        thread_map(lambda span: pl.Series([b"\n" + memoryview(text)[slice(*span)]]).cast(pl.String), pairwise(ends))
+    )
+
+
+def _found(pattern: str, parts: list[pl.Series]) -> Iterator[bool]:
+    return thread_map(lambda part: part.str.contains(pattern).item(), parts)
 
 
 def _lines(text: bytes) -> list[str]:

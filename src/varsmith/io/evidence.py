@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from varsmith.io.cells import Block, nameless, tidy
+from varsmith.io.cells import Block, Shortcut, nameless, tidy
 from varsmith.io.dates import FORMATS, TIME, readings
 from varsmith.io.numerals import UNIT, is_missing_word, plain_numbers, respelt
 from varsmith.io.options import ReadOptions
@@ -52,13 +52,16 @@ class Evidence:
     def examples(self, *kinds: str) -> list[str]:
         return [value for kind in kinds if kind in self.seen for value in self.seen[kind].examples]
 
-    def shortcut(self) -> type[pl.DataType] | None:
-        """The type that Polars can parse the next block as, if the column goes on as it began."""
-        if self.dressed or self.padded or not self.seen or not set(self.seen) <= {"number", ".", "either"}:
+    def shortcut(self) -> Shortcut | None:
+        """How Polars can parse the next block, if the column goes on as it began."""
+        kinds, missing = set(self.seen) - {"missing"}, self.examples("missing")
+        if self.dressed or self.padded or not kinds or not kinds <= {"number", ".", "either"} or len(missing) > 1:
             return None
-        if not self.fractional:
-            return pl.Int64
-        return pl.Float64 if "." in self.seen and self.options.decimal != "," else None
+        if self.fractional and ("." not in kinds or self.options.decimal == ","):
+            return None
+        return Shortcut(
+            pl.Float64 if self.fractional else pl.Int64, next(iter([*missing, *self.options.missing]), None)
+        )
 
     def add(self, block: Block, name: str) -> None:
         values = nameless(block.cells[name])
@@ -68,6 +71,13 @@ class Evidence:
             self.digits_only = self.digits_only and values.dtype.is_integer() and not (values < 0).any()
             return self._add_plain("number", block, values, values)
         if len(self.examples("word")) == EXAMPLES and self.date_formats == [] and not self.count(*NUMBERS):
+            return None
+        for kind in WORDS:  # A few categories usually make up the column, and need only be counted.
+            if kind in self.seen and len(self.seen[kind].examples) < EXAMPLES:
+                known = values.is_in(self.seen[kind].examples).fill_null(False)
+                self.seen[kind].count += int(known.sum())
+                values = values.set(known, None)
+        if values.null_count() == len(values):
             return None
         values = tidy(values, self.options.missing)
         integers = values.cast(pl.Int64, strict=False)
@@ -154,6 +164,8 @@ class Evidence:
 
 def _shows(values: pl.Series, mark: str) -> bool:
     """Whether some value has the mark where it can't be separating thousands."""
+    if mark not in values.str.join().item():
+        return False
     return values.str.contains(rf"^-?(?:[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})|0?[{mark}][0-9]+)$").any()
 
 

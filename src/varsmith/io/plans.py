@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from varsmith.errors import VarsmithError, counted, listing, quote
-from varsmith.io.cells import as_text, nameless, tidy, without
+from varsmith.io.cells import Shortcut, as_text, nameless, tidy, without
 from varsmith.io.dates import readings
 from varsmith.io.evidence import EXAMPLES, NUMBERS, WORDS, Evidence, to_timestamps
 from varsmith.io.numerals import OTHER_MARK, to_numbers
@@ -19,8 +19,7 @@ class Plan:
     dtype: type[pl.DataType]
     mark: str = "."
     date_format: str = ""
-    plain: bool = False
-    """Whether Polars can parse the column by itself."""
+    shortcut: Shortcut | None = None
     remark: str = ""
     """What the user should hear about it; columns with the same remark are listed together."""
 
@@ -86,7 +85,8 @@ def decide(name: str, column: Evidence, file_mark: str | None, numeric: bool) ->
     }
     remark = ", ".join(text for text, applies in remarks.items() if applies)
     dtype = pl.Float64 if mark in column.fractional else pl.Int64
-    return Plan(dtype, mark, plain=column.shortcut() == dtype, remark=remark)
+    shortcut = column.shortcut()
+    return Plan(dtype, mark, shortcut=shortcut if shortcut and shortcut.dtype == dtype else None, remark=remark)
 
 
 def _text(column: Evidence) -> Plan:

@@ -4,14 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
-from varsmith.errors import VarsmithError, listing
-from varsmith.io.cells import Block, Grid, Notes, Shortcuts, data_rows
+from varsmith.errors import VarsmithError, counted, listing
+from varsmith.io.cells import Block, Grid, Notes, Shortcut, Shortcuts, data_rows
 from varsmith.io.evidence import Evidence
 from varsmith.io.options import ReadOptions
 from varsmith.io.plans import TEXT, Plan, decide, shown_mark
+from varsmith.progress import doing
+from varsmith.stats.threads import thread_map
 
 log = logging.getLogger("varsmith")
 
@@ -55,7 +58,7 @@ def read_grids(grids: Sequence[Grid], request: Request, label: str) -> pl.DataFr
 
 def converted(grids: Sequence[Grid], request: Request, plans: dict[str, Plan]) -> Iterator[pl.DataFrame]:
     """The table a block at a time, once `survey` has made the plans."""
-    shortcuts = {name: plan.dtype for name, plan in plans.items() if plan.plain}
+    shortcuts = {name: plan.shortcut for name, plan in plans.items() if plan.shortcut}
     for block in _blocks(grids, request.options, lambda: shortcuts, Notes()):
         yield _convert(block, plans, request.options)
 
@@ -74,15 +77,15 @@ def survey(grids: Sequence[Grid], request: Request, label: str, keep: list[Block
     wanted = request.wanted(names)
     # Unwanted columns are watched too, so that asking for fewer columns can't change the decimal mark.
     evidence = {name: Evidence(options) for name in names}
-    notes = Notes()
+    notes, rows = Notes(), 0
 
-    def shortcuts() -> dict[str, type[pl.DataType]]:
+    def shortcuts() -> dict[str, Shortcut]:
         found = {name: column.shortcut() for name, column in evidence.items() if not request.is_text(name)}
-        return {name: dtype for name, dtype in found.items() if dtype}
+        return {name: shortcut for name, shortcut in found.items() if shortcut}
 
     for block in _blocks(grids, options, shortcuts, notes):
-        for name, column in evidence.items():
-            column.add(block, name)
+        list(thread_map(partial(_observe, block), evidence.items()))
+        doing(f"Reading the data: {counted(rows := rows + len(block.lines), 'row')} so far")
         if keep is not None:
             keep.append(Block(block.cells[wanted], block.lines, block.unit, block.origin))
 
@@ -119,5 +122,10 @@ def _blocks(grids: Sequence[Grid], options: ReadOptions, shortcuts: Shortcuts, n
         yield from data_rows(grid.blocks(shortcuts, notes), options, notes)
 
 
+def _observe(block: Block, column: tuple[str, Evidence]) -> None:
+    column[1].add(block, column[0])
+
+
 def _convert(block: Block, plans: dict[str, Plan], options: ReadOptions) -> pl.DataFrame:
-    return pl.DataFrame({name: plan.apply(block.cells[name], options) for name, plan in plans.items()})
+    columns = thread_map(lambda name: plans[name].apply(block.cells[name], options), plans)
+    return pl.DataFrame(dict(zip(plans, columns, strict=True)))

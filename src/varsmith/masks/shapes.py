@@ -14,6 +14,7 @@ from varsmith.model.mask import mask_contrasts
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.folds import Folds
 from varsmith.stats.piecewise import Piecewise, fit_smoothed
+from varsmith.stats.threads import map_for
 
 MODELS = ("linear", "masked", "searched", "gam", "neural_net")
 
@@ -65,22 +66,24 @@ def compare(
 ) -> Comparison:
     shapes = {model: rivals.fit(model, rows) for model in models}
     held_out = {model: np.full(len(rows), np.nan) for model in models}
-    merged = flat = 0
-    for round_ in range(folds.rounds):
+
+    def test(round_: int) -> tuple[bool, bool]:
+        """Fill in one fold's predictions. Says whether nothing varied, and whether a given piece was empty."""
         if progress:
             progress(f"Fold {round_ + 1} of {folds.rounds}")
         training, testing = folds.rows(round_)
         train, x = rows.take(training), rows.x[testing]
         if len(train.points) < 2 or np.ptp(train.y) == 0:
-            flat += 1
             # Half a bad and half a good keep a probability away from 0 and 1.
             mean = (train.y.sum() + 0.5) / (len(train) + 1) if rows.family.binary else train.mean(train.y)[0]
             for predicted in held_out.values():
                 predicted[testing] = mean
-            continue
-        merged += "masked" in models and len(_occupied(train, rivals.cuts)) < len(rivals.cuts)
+            return True, False
         for model in models:
             held_out[model][testing] = rows.family.mean(rivals.fit(model, train).linear(x))
+        return False, "masked" in models and len(_occupied(train, rivals.cuts)) < len(rivals.cuts)
+
+    flat, merged = map(sum, zip(*map_for(len(rows))(test, range(folds.rounds)), strict=True))
     notes = []
     searched = shapes.get("searched")
     if isinstance(searched, Piecewise) and len(searched.cuts) < rivals.n_cuts:

@@ -4,7 +4,6 @@ Both learn from neighbouring values pooled into a bounded number of points, so e
 cost little more than a thousand.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,7 +72,6 @@ class Net:
 
     @classmethod
     def of(cls, rows: Observations, hidden: int, seed: int) -> "Net":
-        from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
         binary = rows.family.binary
@@ -92,10 +90,8 @@ class Net:
             )
             for state in np.random.default_rng(seed).integers(2**31, size=_RESTARTS)
         ]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # The limit on iterations is deliberate.
-            for network in networks:
-                network.fit(inputs, targets, sample_weight=weight * len(rows) / weight.sum())
+        for network in networks:
+            network.fit(inputs, targets, sample_weight=weight * len(rows) / weight.sum())
         return cls(min(networks, key=lambda network: network.loss_), x_scaling, y_scaling)
 
     def linear(self, x: Floats) -> Floats:

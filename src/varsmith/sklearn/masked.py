@@ -13,8 +13,8 @@ from varsmith.api.fitting import fit
 from varsmith.errors import VarsmithError, VarsmithWarning, quote
 from varsmith.model.history import History
 from varsmith.model.mask import Mask
-from varsmith.sklearn.base import Encoder, Wrapper, two_classes
-from varsmith.sklearn.basis import mask_columns
+from varsmith.sklearn.base import WEIGHT, Encoder, Wrapper, two_classes
+from varsmith.sklearn.basis import column_means, mask_columns
 from varsmith.stats.arrays import Floats
 
 _TAKEN = ("target", "event", "weight", "holdout", "holdout_from", "challengers", "seed", "tables")
@@ -135,8 +135,8 @@ class MaskEncoder(Encoder, _Masked):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the masks on every row."""
         table = self._fit(X, y, sample_weight)
-        self._outputs, matrix = mask_columns(self.model_.fitted, table)
-        self._means = np.ma.average(np.ma.masked_invalid(matrix), axis=0, weights=sample_weight).data
+        weight = np.ones(table.height) if sample_weight is None else table[WEIGHT].to_numpy()
+        self._outputs, self._means = column_means(self.model_.fitted, table, weight)
         if not self._outputs:
             warnings.warn("No variable predicts y, so there are no columns to give.", VarsmithWarning, stacklevel=2)
         return self
@@ -144,5 +144,4 @@ class MaskEncoder(Encoder, _Masked):
     def transform(self, X: Any) -> Floats:
         """A value never seen in fitting gets its variable's average columns, as in the model itself."""
         table = self._table(X)
-        matrix = mask_columns(self.model_.fitted, table)[1]
-        return np.where(np.isnan(matrix), self._means, matrix)
+        return mask_columns(self.model_.fitted, table, self._means)

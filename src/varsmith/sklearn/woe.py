@@ -20,6 +20,7 @@ from varsmith.sklearn.base import TARGET, WEIGHT, Encoder, two_classes
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.grid import BINS, NO_VALUE, fine_grid, padded, quantise, sorted_values
 from varsmith.stats.histograms import coarsen
+from varsmith.stats.threads import thread_map
 from varsmith.stats.woe import weight_of_evidence
 
 
@@ -76,20 +77,33 @@ class WoeEncoder(Encoder):
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
         """Fit, and encode each row with the outcomes of the other folds alone."""
-        table, classes = self._fit(X, y, sample_weight)
+        table, classes, slots = self._fit(X, y, sample_weight)
         folds = Study(InMemory(table), self._spec).folds
-        slots, encoded = self._slots(table), self._encoded(table)  # A row of no weight is in no fold.
-        for train, test in map(folds.rows, range(folds.rounds)):
-            for j, (term, slot) in enumerate(zip(self._bins, slots, strict=True)):
-                encoded[test, j] = weight_of_evidence(*_totals(term, slot[train], classes[:, train]))[slot[test]]
-        return encoded
+        # Each row is encoded by the round that tests it. A row of no weight is in no fold, and is encoded by all.
+        cell = np.where(folds.cell < 0, folds.cells, folds.cell).astype(np.intp)
+        encoded = np.empty((len(slots), table.height))
+
+        def encode(j: int) -> None:
+            size = _size(self._bins[j]) + 1
+            at = cell * size + slots[j]
+            totals = _totals(at, classes, (folds.cells + 1) * size).reshape(2, -1, size)[:, :-1]
+            by_cell = np.tile(self._woe[j], (folds.cells + 1, 1))
+            rounds, cells = np.nonzero(folds.tests)
+            by_cell[cells] = weight_of_evidence(*(folds.trains @ totals))[rounds]
+            by_cell.take(at, out=encoded[j], mode="clip")
+
+        list(thread_map(encode, range(len(slots))))
+        return encoded.T
 
     def transform(self, X: Any) -> Floats:
         """A value never seen in fitting is no evidence either way, and gets zero."""
-        return self._encoded(self._table(X))
+        slots = self._slots(table := self._table(X))
+        encoded = np.empty((len(slots), table.height))
+        list(thread_map(lambda j: self._woe[j].take(slots[j], out=encoded[j], mode="clip"), range(len(slots))))
+        return encoded.T
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[pl.DataFrame, Floats]:
-        """The table, and each row's weight as a bad and as a good."""
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[pl.DataFrame, Floats, list[Ints]]:
+        """The table, each row's weight as a bad and as a good, and its slots."""
         table, roles = self._problem(X, y, sample_weight)
         self._spec = spec = Spec(bins=self.bins, special=self.special, key=self.key, **roles).among(table.columns)
         self._outputs = [name for name in self._names() if name not in spec.roles]
@@ -97,21 +111,24 @@ class WoeEncoder(Encoder):
         require_columns(spec.special, numeric, "of numbers, for special codes")
         weight = checked_weights(table[WEIGHT]) if spec.weight else np.ones(table.height)
         bad = table[TARGET].to_numpy()
-        classes, used = weight * np.array([bad, 1 - bad]), table.filter(weight > 0)
-        self._bins = [_binned(name, used, weight[weight > 0], spec) for name in self._outputs]
-        totals = [_totals(term, slot, classes) for term, slot in zip(self._bins, self._slots(table), strict=True)]
+        classes = weight * np.array([bad, 1 - bad])
+        used, weight = (table, weight) if weight.all() else (table.filter(weight > 0), weight[weight > 0])
+        self._bins = list(thread_map(lambda name: _binned(name, used, weight, spec), self._outputs))
+        slots = self._slots(table)
+        totals = list(thread_map(lambda j: _totals(slots[j], classes, _size(self._bins[j]) + 1), range(len(slots))))
         self._woe = [weight_of_evidence(*own) for own in totals]
         self.table_ = pl.concat(map(_described, self._bins, totals, self._woe))
-        return table, classes
+        return table, classes, slots
 
     def _slots(self, table: pl.DataFrame) -> list[Ints]:
         """Values never seen in fitting are in one more slot, which holds no weight."""
         catalogue = Catalogue(self._spec)
-        found = Program([term.slot(catalogue.define(term.variable)) for term in self._bins]).run(Columns(table))
-        return [np.nan_to_num(slot, nan=_size(term)).astype(int) for term, slot in zip(self._bins, found, strict=True)]
 
-    def _encoded(self, table: pl.DataFrame) -> Floats:
-        return np.column_stack([woe[slot] for woe, slot in zip(self._woe, self._slots(table), strict=True)])
+        def slots(term: Term) -> Ints:
+            found = next(Program([term.slot(catalogue.define(term.variable))]).run(Columns(table)))
+            return np.fmin(found, _size(term)).astype(np.int32)
+
+        return list(thread_map(slots, self._bins))
 
 
 def _binned(name: str, table: pl.DataFrame, weight: Floats, spec: Spec) -> Term:
@@ -138,8 +155,9 @@ def _size(term: Term) -> int:
     return len(term.pieces) + len(term.levels)
 
 
-def _totals(term: Term, slot: Ints, classes: Floats) -> Floats:
-    return np.array([np.bincount(slot, weight, _size(term) + 1) for weight in classes], float)
+def _totals(slot: Ints, classes: Floats, size: int) -> Floats:
+    slot = slot.astype(np.intp, copy=False)
+    return np.array([np.bincount(slot, weight, size) for weight in classes], float)
 
 
 def _described(term: Term, totals: Floats, woe: Floats) -> pl.DataFrame:

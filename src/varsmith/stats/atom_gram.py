@@ -8,7 +8,7 @@ import numpy as np
 
 from varsmith.stats.arrays import Bools, Floats, Ints
 from varsmith.stats.atom_kernels import Slots, Table, add_atom, own_totals
-from varsmith.stats.jit import kernel
+from varsmith.stats.jit import kernel, plain
 from varsmith.stats.lanes import add_at, aligned_zeros, load, store
 
 WIDTH = 32  # atoms that are totalled together, in single precision
@@ -42,7 +42,6 @@ def atom_gram(
     gram, products = np.zeros((len(atoms), len(atoms))), np.empty((len(atoms), WIDTH))
     values, totals = aligned_zeros(starts[count] * WIDTH), aligned_zeros(starts[count] * WIDTH)
     tile, carried, nothing = aligned_zeros(_TILE * WIDTH), aligned_zeros(fulls * WIDTH), aligned_zeros(WIDTH)
-    step = np.int64(WIDTH)
     zero, sources = load(nothing, 0, WIDTH), np.empty(WIDTH, np.int64)
     for begun in range(0, len(wanted), WIDTH):
         block, used = wanted[begun : begun + WIDTH], 0
@@ -52,7 +51,14 @@ def atom_gram(
                 sources[used], used = u, used + 1
                 for s in range(starts[u], starts[u + 1]):
                     store(values, s, zero)
-            add_atom(atoms, block[lane], 1.0, position[base[variables[u]] :], values[starts[u] * WIDTH + lane :], step)
+            add_atom(
+                atoms,
+                block[lane],
+                1.0,
+                position[base[variables[u]] :],
+                values[starts[u] * WIDTH + lane :],
+                plain(WIDTH),
+            )
         lowest = sources[0] if len(wanted) == len(atoms) else 0  # Earlier blocks have done the earlier variables.
         groups = -((lowest - count) // _TOGETHER)
         for span in range(len(spans)):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.jit import kernel, summing_kernel
+from varsmith.stats.jit import kernel, plain, summing_kernel
 
 Slots = NDArray[np.uint16]
 Table = NDArray[np.void]
@@ -58,27 +58,29 @@ def own_totals(atoms: Table, first: int, last: int, position: Floats, totals: Fl
     """
     lanes = out.shape[1]
     slots = len(totals) // lanes
-    plain, weighted = np.empty((slots + 1, lanes)), np.empty((slots + 1, lanes))
+    running, weighted = np.empty((slots + 1, lanes)), np.empty((slots + 1, lanes))
     for lane in range(lanes):
-        plain[0, lane] = weighted[0, lane] = 0.0
+        running[0, lane] = weighted[0, lane] = 0.0
     for s in range(slots):
         for lane in range(lanes):
             total = totals[np.uint64(s * lanes + lane)]
-            plain[s + 1, lane] = plain[s, lane] + total
+            running[s + 1, lane] = running[s, lane] + total
             weighted[s + 1, lane] = weighted[s, lane] + total * position[s]
     for j in range(first, last):
         atom = atoms[j]
         start, stop, end = np.uint64(atom.start), np.uint64(atom.stop), np.uint64(atom.end)
         for lane in range(lanes):
-            inside = plain[stop, lane] - plain[start, lane]
+            inside = running[stop, lane] - running[start, lane]
             rising = weighted[stop, lane] - weighted[start, lane] - atom.origin * inside
-            out[j, lane] = atom.rate * rising + plain[end, lane] - plain[stop, lane] - atom.centre * plain[end, lane]
+            out[j, lane] = (
+                atom.rate * rising + running[end, lane] - running[stop, lane] - atom.centre * running[end, lane]
+            )
 
 
 @kernel
 def atom_totals(atoms: Table, base: Ints, position: Floats, totals: Floats) -> Floats:
     """Each atom's product with the values whose slot totals are given. Each variable's atoms are side by side."""
-    result, first = np.empty((len(atoms), 1)), np.int64(0)
+    result, first = np.empty((len(atoms), 1)), plain(0)
     for last in range(1, len(atoms) + 1):
         v = atoms[first].variable
         if last == len(atoms) or atoms[last].variable != v:
@@ -118,7 +120,7 @@ def add_atoms(
     for j in range(len(atoms)):
         v = atoms[j].variable
         if beta[j] != 0:
-            add_atom(atoms, j, beta[j], position[base[v] :], values[base[v] :], np.int64(1))
+            add_atom(atoms, j, beta[j], position[base[v] :], values[base[v] :], plain(1))
             if count == 0 or v != variables[count - 1]:
                 variables[count], count = v, count + 1
     variables = variables[:count]

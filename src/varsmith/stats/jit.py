@@ -1,7 +1,7 @@
 """Compiling the kernels. Only modules that learn import this, so scoring never loads Numba.
 
 A new install waits for this, so kernels keep to plain loops: one `argsort` or assignment to a slice costs a second. A
-constant passed from one kernel to another is written `np.int64(0)`, or the second is compiled again for that value.
+constant passed from one kernel to another is written `plain(0)`, or the second is compiled again for that value.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from varsmith.progress import doing
@@ -18,9 +19,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be regrouped, which lets them use vector instructions. NaN and infinity keep their meaning.
 _REGROUP = {"reassoc", "contract", "nsz"}
 
+plain = cast(Callable[[int], int], np.int64)
+
 
 def _compile(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # A read-only install with no home folder has nowhere to keep a cache.
         dispatcher.enable_caching()
     return cast(F, dispatcher)

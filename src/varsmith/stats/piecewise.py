@@ -99,7 +99,8 @@ def _logistic(points: Points, cuts: Floats, jump: bool) -> Piecewise:
     count, spread = len(centres), _spreading(centres, cuts, jump)
     x, y, weight = points.as_rows(binary=True)
     piece = np.searchsorted(cuts, x)
-    design = spread[piece] + spread[count + piece] * (x - centres[piece])[:, None]
+    past = x - centres[piece]
+    design = np.array([column[:count][piece] + column[count:][piece] * past for column in spread.T]).T
     start = np.zeros(spread.shape[1])
     start[: count if jump else 1] = _BINOMIAL.linear(
         np.clip(np.average(y, weights=weight, keepdims=True), 1e-6, 1 - 1e-6)

@@ -6,7 +6,7 @@ Hinges at neighbouring cuts are so nearly collinear that coordinate descent woul
 import numpy as np
 
 from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.jit import summing_kernel
+from varsmith.stats.jit import plain, summing_kernel
 
 
 @summing_kernel
@@ -63,7 +63,7 @@ def solve_lasso(gram: Floats, linear: Floats, lasso: Floats, signs: Ints, start:
     """Minimise `b' gram b / 2 - linear . b + lasso . |b|`, where `signs * b` may not be negative."""
     k = len(start)
     beta, side, goal = np.zeros(k), np.zeros(k), np.empty(k)
-    factor, members, size = np.empty((k, k + 1)), np.empty(k, np.int64), np.int64(0)
+    factor, members, size = np.empty((k, k + 1)), np.empty(k, np.int64), plain(0)
     barred = np.zeros(k, np.bool_)  # already a member, or spanned by the members
     for j in range(k):
         free = lasso[j] == 0 and signs[j] == 0
@@ -76,7 +76,7 @@ def solve_lasso(gram: Floats, linear: Floats, lasso: Floats, signs: Ints, start:
             goal[a] = linear[members[a]] - lasso[members[a]] * side[members[a]]
         _substitute(factor, size, goal)
         # Go towards the members' optimum, stopping where the first of them would change sign.
-        length, leaving = 1.0, np.int64(-1)
+        length, leaving = 1.0, plain(-1)
         for a in range(size):
             j = members[a]
             if goal[a] * side[j] < 0 and beta[j] / (beta[j] - goal[a]) < length:
@@ -88,7 +88,7 @@ def solve_lasso(gram: Floats, linear: Floats, lasso: Floats, signs: Ints, start:
             _remove(factor, members, size, leaving)
             size -= 1
             continue
-        entering, strongest, direction = np.int64(-1), 0.0, 0.0
+        entering, strongest, direction = plain(-1), 0.0, 0.0
         for j in range(k):
             if not barred[j]:
                 slope, row = linear[j], gram[j]

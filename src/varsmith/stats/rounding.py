@@ -14,7 +14,7 @@ _TENS = np.array([float(f"1e{power}") for power in range(309)])
 
 
 @kernel
-def roundest(below: float, above: float, clear: bool) -> float:
+def roundest(below: float, above: float, clear: bool | np.bool_) -> float:
     """The roundest number from `below` up to, but not including, `above`.
 
     Without `clear` it may be `below` give or take a rounding error, which is harmless where a shape only bends.
