@@ -1,7 +1,7 @@
 """The final GLM's design over all the development rows, which is only ever held as each row's slots."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
 from typing import TypeVar
@@ -21,6 +21,7 @@ from varsmith.stats.threads import thread_map
 T = TypeVar("T")
 
 _CHUNK = 16_384  # rows
+_SLACK = 0.3  # in any one variable's contribution
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Design:
         self._lines[0, 0, 0] = 1
         for layout, j, s in zip(layouts, self._firsts[1:], self._base[1:], strict=False):
             self._lines[j : j + len(layout.parts), s : s + layout.size] = np.dstack([layout.constants, layout.slopes])
+        # A searched model has no standard errors, so its Newton steps need only a curvature that is nearly right.
+        self._slack = 0 if any(layout.candidate.mask.required for layout in layouts) else _SLACK
+        self._grams: dict[bool, tuple[Floats, Floats]] = {}
         program = Program(outputs)
         self._columns, self._place = program.columns, partial(_place, program, [x.origin for x in layouts], self._base)
         self._placed = list(self._place(sample))
@@ -75,7 +79,20 @@ class Design:
         return np.split(self.total(visit), self._base[1:], axis=1)[1:-1]
 
     def moments(self, beta: Floats, sampled: bool = False) -> Moments:
-        return self.total(partial(_moments, self._lines, self._base, self._firsts, beta, self.study.family), sampled)
+        """X'WX is most of the work, and is made again only if the rows' weights have moved far enough to matter."""
+        family, (then, gram) = self.study.family, self._grams.get(sampled, (beta, None))
+        if (
+            family.name not in ("gaussian", "gamma")
+            and np.abs((beta - then) @ self._lines[..., 0]).max() >= self._slack
+        ):
+            gram = None
+        moments = self.total(
+            partial(_moments, self._lines, self._base, self._firsts, beta, family, gram is None), sampled
+        )
+        if gram is not None:
+            return replace(moments, gram=gram)
+        self._grams[sampled] = beta, moments.gram
+        return moments
 
 
 def _place(program: Program, origins: Sequence[Floats], base: Ints, rows: Rows) -> Iterator[_Placed]:
@@ -89,14 +106,17 @@ def _place(program: Program, origins: Sequence[Floats], base: Ints, rows: Rows) 
         yield _Placed(slots, past, first, rows.y[first:last], rows.weight[first:last], rows.offset[first:last])
 
 
-def _moments(lines: Floats, base: Ints, firsts: Ints, beta: Floats, family: Family, rows: _Placed) -> Moments:
+def _moments(
+    lines: Floats, base: Ints, firsts: Ints, beta: Floats, family: Family, curved: bool, rows: _Placed
+) -> Moments:
     flat, eta = lines.reshape(len(beta), -1), rows.offset.copy()
     add_lines(rows.slots, rows.past, rows.first, (beta @ flat).reshape(-1, 2), eta)
 
     def gram(weight: Floats) -> Floats:
-        half = (
-            crossed_lines(rows.slots, rows.past, rows.first, weight, lines, base, firsts).reshape(flat.shape) @ flat.T
-        )
+        if not curved:
+            return np.empty(0)
+        crossed = crossed_lines(rows.slots, rows.past, rows.first, weight, lines, base, firsts)
+        half = crossed.reshape(flat.shape) @ flat.T
         return half + half.T
 
     return Moments.at(eta, family, rows.y, rows.weight, gram, lambda r: flat @ rows.totals(r, base[-1])[:, :2].ravel())

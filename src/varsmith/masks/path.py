@@ -57,7 +57,7 @@ class Path:
         self.handicap, self.allowed = handicap, handicap > 0
         self.spans, self.weight = spans_of(training), problem.weight * training
         atoms, self._share = self.atoms, self.weight.sum() / problem.weight.sum()
-        self.scale = atoms.scale * np.sqrt(self._share)
+        self.scale, self._root_rows = atoms.scale * np.sqrt(self._share), np.sqrt(np.count_nonzero(training))
         self._penalties = self.scale * atoms.factor * handicap[atoms.variable]
         self._shrunk, self._free = (atoms.factor > 0) & ~atoms.level, np.flatnonzero(atoms.factor == 0)
         self._last: tuple[Floats, Ints, Floats] = self.weight, self._free[:0], np.empty(0)
@@ -98,7 +98,7 @@ class Path:
     def penalties(self, z: float, steps: Floats | float, chosen: Ints | slice) -> tuple[Floats, Floats]:
         """The lasso and the ridge on the chosen atoms."""
         lasso = z * self._penalties[chosen] * np.where(self.atoms.rough[chosen], steps, 1)
-        ridge = _LEAST_RIDGE + RIDGE * z / np.sqrt(np.diff(self.spans).sum()) * self._shrunk[chosen]
+        ridge = _LEAST_RIDGE + RIDGE * z / self._root_rows * self._shrunk[chosen]
         return lasso, ridge * self.scale[chosen] ** 2
 
     def solve(self, strictness: Strictness, most_steps: int = 1) -> None:
@@ -138,7 +138,7 @@ class Path:
         lasso, ridge = np.append(0, lasso[working]), np.append(0, ridge[working])
         gram = self._gram(working)
         linear = scores + gram @ start
-        gram[np.diag_indices_from(gram)] += ridge
+        gram.flat[:: len(gram) + 1] += ridge
         beta = solve_lasso(gram, linear, lasso, np.append(np.int8(0), self.atoms.signs[working]), start)
 
         def penalised(beta: Floats) -> float:
@@ -152,18 +152,20 @@ class Path:
             if penalised(moved) <= before:
                 break
         kept = np.flatnonzero((moved != 0) | (np.arange(len(moved)) == 0))
-        self.solution = Solution(working[kept[1:] - 1], moved[kept], gram[np.ix_(kept, kept)])
+        self.solution = Solution(working[kept[1:] - 1], moved[kept], gram[kept][:, kept])
         return before - penalised(moved)
 
     def _gram(self, working: Ints) -> Floats:
         """The scores are exact, so the curvature may be a little stale: most of the last one usually serves again."""
         weight: Floats = self.weight * self.family.information(self.mu)
         old_weight, old_atoms, old_gram = self._last
-        known = np.append(True, np.isin(working, old_atoms, assume_unique=True))
+        at = np.zeros(len(self.scale), np.intp)
+        at[old_atoms] = np.arange(1, len(old_atoms) + 1)
+        at, known = np.append(0, at[working]), np.append(True, at[working] > 0)
         if len(old_atoms) and known.mean() > 0.55 and np.abs(weight - old_weight).sum() < _STALE * weight.sum():
-            weight, at = old_weight, np.append(0, old_atoms.searchsorted(working[known[1:]]) + 1)
+            weight = old_weight
             gram = self.atoms.gram(working, weight, self.spans, ~known)
-            gram[np.ix_(known, known)] = old_gram[np.ix_(at, at)]
+            np.copyto(gram, old_gram.take(at, axis=0).take(at, axis=1), where=known & known[:, None])
         else:
             gram = self.atoms.gram(working, weight, self.spans)
         self._last = weight, working, gram

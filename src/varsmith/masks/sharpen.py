@@ -64,17 +64,19 @@ def _exchanged(shapes: Floats, weight: Floats, scores: Floats, chosen: list[int]
         crossed = (shapes[chosen] * weight) @ shapes.T
         places, best, highest = range(len(chosen)), chosen, 0.0
         now = scores[chosen] @ np.linalg.lstsq(crossed[:, chosen], scores[chosen])[0]
-        for out in (*combinations(places, 1), *combinations(places, 2)):
-            stay = [i for i in places if i not in out]
-            rest, products = [chosen[i] for i in stay], crossed[stay]
-            inverse = np.linalg.inv(products[:, rest] + np.diag(1e-10 * squares[rest]))
-            left = squares - np.einsum("ij,ij->j", inverse @ products, products)
-            coefficients = inverse @ scores[rest]
-            added = (scores - coefficients @ products) ** 2 / np.where(left > 1e-4 * squares, left, np.inf)
-            gains = scores[rest] @ coefficients + added - now + KEPT * len(out) - prices
-            gains[chosen] = 0
-            if gains.max() > highest + 1e-6:
-                best, highest = [*rest, int(np.argmax(gains >= gains.max() - 1e-6))], gains.max()
+        for leaving in (1, 2)[: len(chosen)]:  # Every choice of that many at once, along the first axis.
+            stay = np.array([[i for i in places if i not in out] for out in combinations(places, leaving)], np.intp)
+            rest, products = np.array(chosen)[stay], crossed[stay]
+            among = crossed[stay[:, :, None], rest[:, None, :]]
+            inverse = np.linalg.inv(among + 1e-10 * squares[rest][:, None] * np.eye(stay.shape[1]))
+            left = squares - (inverse @ products * products).sum(axis=1)
+            coefficients = scores[rest][:, None] @ inverse
+            added = (scores - (coefficients @ products)[:, 0]) ** 2 / np.where(left > 1e-4 * squares, left, np.inf)
+            gains = (coefficients @ scores[rest][..., None])[:, 0] + added - now + KEPT * leaving - prices
+            gains[:, chosen] = 0
+            for own, gain, most in zip(rest.tolist(), gains, gains.max(axis=1), strict=True):
+                if most > highest + 1e-6:
+                    best, highest = [*own, int(np.argmax(gain >= most - 1e-6))], most
         if best is chosen:
             break
         chosen = best

@@ -42,6 +42,7 @@ def atom_gram(
     gram, products = np.zeros((len(atoms), len(atoms))), np.empty((len(atoms), WIDTH))
     values, totals = aligned_zeros(starts[count] * WIDTH), aligned_zeros(starts[count] * WIDTH)
     tile, carried, nothing = aligned_zeros(_TILE * WIDTH), aligned_zeros(fulls * WIDTH), aligned_zeros(WIDTH)
+    places = np.empty((count, _TILE + 16), np.uint32)  # not a power of two apart, which would crowd the cache
     zero, sources = load(nothing, 0, WIDTH), np.empty(WIDTH, np.int64)
     for begun in range(0, len(wanted), WIDTH):
         block, used = wanted[begun : begun + WIDTH], 0
@@ -64,11 +65,13 @@ def atom_gram(
         for span in range(len(spans)):
             for first in range(spans[span, 0], spans[span, 1], _TILE):
                 rows = min(_TILE, spans[span, 1] - first)
-                _fill(codes, variables, starts, sources[:used], values, weight[first : first + rows], first, tile)
+                for u in range(lowest, count):
+                    _place(codes[variables[u], first : first + rows], starts[u], places[u])
+                _fill(places, sources[:used], values, weight[first : first + rows], tile)
                 for group in range(groups):
                     u = lowest + (count - lowest) * group // groups
                     last = lowest + (count - lowest) * (group + 1) // groups
-                    _spread(codes, variables[u:last], starts[u:last], tile, first, rows, totals)
+                    _spread(places[u:last], tile, rows, totals)
                 for k in range(fulls):
                     add_at(carried, k, load(totals, full[k], WIDTH))
                     store(totals, full[k], zero)
@@ -87,25 +90,26 @@ def atom_gram(
 
 
 @kernel
-def _fill(
-    codes: Slots, variables: Ints, starts: Ints, sources: Ints, values: Floats, weight: Floats, first: int, tile: Floats
-) -> None:
+def _place(slots: Slots, start: int, places: Ints) -> None:
+    for i in range(len(slots)):
+        places[i] = start + slots[i]
+
+
+@kernel
+def _fill(places: Ints, sources: Ints, values: Floats, weight: Floats, tile: Floats) -> None:
     """Each row's atoms times its weight. An atom's lane is zero in the slots of the other variables."""
-    at = np.uint64(first)
-    slots, start = codes[variables[sources[0]]], starts[sources[0]]
+    first = places[sources[0]]
     for i in range(np.uint64(len(weight))):
-        row = load(values, start + slots[at + i], WIDTH)
+        row = load(values, first[i], WIDTH)
         for k in range(np.uint64(1), np.uint64(len(sources))):
-            u = np.uint64(sources[k])
-            row = row + load(values, starts[u] + codes[np.uint64(variables[u]), at + i], WIDTH)
+            row = row + load(values, places[np.uint64(sources[k]), i], WIDTH)
         store(tile, i, row * weight[i])
 
 
 @kernel
-def _spread(codes: Slots, variables: Ints, starts: Ints, tile: Floats, first: int, rows: int, totals: Floats) -> None:
+def _spread(places: Ints, tile: Floats, rows: int, totals: Floats) -> None:
     """Add each row of the tile to its slot in each variable."""
-    at = np.uint64(first)
     for i in range(np.uint64(rows)):
         row = load(tile, i, WIDTH)
-        for u in range(np.uint64(len(variables))):
-            add_at(totals, starts[u] + codes[np.uint64(variables[u]), at + i], row)
+        for u in range(np.uint64(len(places))):
+            add_at(totals, places[u, i], row)

@@ -14,6 +14,8 @@ from varsmith.stats.lanes import add_at, pack
 
 Slots = NDArray[np.uint32]
 
+_TILE = 128
+
 
 @kernel
 def place(slot: Floats, x: Floats, origin: Floats, base: int, slots: Slots, past: Floats) -> None:
@@ -54,21 +56,33 @@ def crossed_lines(
     the variables, however many columns they have.
     """
     size, variables = lines.shape[1], len(slots)
+    # Each slot has a row of `pairs`, with four totals for each slot of a later variable.
+    begins, count = np.empty(size, np.int64), 0
+    for a in range(variables):
+        for s in range(base[a], base[a + 1]):
+            begins[s], count = count - base[a + 1], count + size - base[a + 1]
+    pairs, slot, x = np.zeros((count, 4)), np.empty((_TILE, variables), np.uint32), np.empty((_TILE, variables))
+    for start in range(0, len(weight), _TILE):
+        part = weight[start : start + _TILE]
+        for v in range(variables):
+            its_slots, its_past = slots[v, first + start :], past[v, first + start :]
+            for i in range(len(part)):
+                slot[i, v], x[i, v] = its_slots[i], its_past[i]
+        for a in range(variables - 1):
+            for i in range(len(part)):
+                w, at = part[i], begins[slot[i, a]]
+                plain, rising = pack((w, 0.0, w * x[i, a], 0.0)), pack((0.0, w, 0.0, w * x[i, a]))
+                for b in range(np.uint64(a + 1), np.uint64(variables)):
+                    add_at(pairs, at + slot[i, b], plain + rising * x[i, b])
+
     result, own = np.zeros(lines.shape), power_totals(slots, past, first, weight, size)
     for a in range(variables):
-        lowest, after = base[a], base[a + 1]
-        pairs = np.zeros((after - lowest, size - after, 4))
-        for i in range(len(weight)):
-            w, row = weight[i], np.uint64(first + i)
-            plain, rising = pack((w, 0.0, w * past[a, row], 0.0)), pack((0.0, w, 0.0, w * past[a, row]))
-            at = (slots[a, row] - lowest) * (size - after) - after
-            for b in range(np.uint64(a + 1), np.uint64(variables)):
-                add_at(pairs, at + slots[b, row], plain + rising * past[b, row])
+        after = base[a + 1]
         for j in range(columns[a], columns[a + 1]):
-            for s in range(lowest, after):
+            for s in range(base[a], after):
                 constant, slope = lines[j, s, 0], lines[j, s, 1]
                 if constant != 0 or slope != 0:
-                    pair, out = pairs[s - lowest], result[j, after:]
+                    pair, out = pairs[begins[s] + after : begins[s] + size], result[j, after:]
                     for t in range(len(pair)):
                         out[t, 0] += constant * pair[t, 0] + slope * pair[t, 2]
                         out[t, 1] += constant * pair[t, 1] + slope * pair[t, 3]
