@@ -13,7 +13,7 @@ import polars as pl
 from varsmith.api.settings import Access
 from varsmith.engines.source import BATCH_ROWS, InMemory, Source, Streamed
 from varsmith.engines.spool import spooled
-from varsmith.errors import listing, quote, require_columns
+from varsmith.errors import counted, listing, quote, require_columns
 from varsmith.io.batches import is_large, read_batches
 from varsmith.io.dates import as_dates
 from varsmith.io.frames import is_spark
@@ -23,7 +23,7 @@ from varsmith.io.tables import UNTYPED, as_table, column_names
 from varsmith.model.fitted import Fitted
 from varsmith.model.history import History
 from varsmith.model.spec import Spec
-from varsmith.progress import doing
+from varsmith.progress import doing, so_far
 
 STREAMED_ROWS = 4 * BATCH_ROWS
 _STREAMED_CELLS = 2**22  # rows x columns, before the rows are rounded up to a power of two
@@ -121,8 +121,10 @@ class Wanted:
         require_columns(columns, column_names(table, options), f"in table {quote(name)}")
         values = [history.value for history in self.histories if history.table == name and history.value]
         hints = {"columns": columns, "numeric": values, "ignore": [c for c in columns if c not in values]}
+        rows = 0
         for part in _frames(table, options, hints, _LONG_ROWS):
             yield _with_dates(part, dates, access)
+            so_far(counted(rows := rows + part.height, "row"))
 
 
 def _frames(data: Any, options: ReadOptions, hints: dict[str, Any], rows: int | None) -> Iterable[pl.DataFrame]:

@@ -10,6 +10,8 @@ from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
+from varsmith.errors import counted
+from varsmith.progress import so_far
 from varsmith.stats.threads import thread_count, thread_map
 
 T = TypeVar("T")
@@ -73,6 +75,7 @@ class Streamed(Local):
         batches = self._numbered(list(columns) or list(self.schema)[:1])
         while group := list(islice(batches, 2 * thread_count())):
             yield from thread_map(lambda batch: function(*batch), group)
+            so_far(counted(group[-1][1] + group[-1][0].height, "row"))
 
     def _numbered(self, columns: Sequence[str]) -> Iterator[tuple[pl.DataFrame, int]]:
         start = 0

@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from varsmith.engines.source import BATCH_ROWS, InMemory, Local, Streamed
-from varsmith.errors import VarsmithError, quote
+from varsmith.errors import VarsmithError, counted, quote
+from varsmith.progress import so_far
 
 HELD_BYTES = 2**28
 
@@ -31,9 +32,11 @@ class _Spool:
         folder = Path(tempfile.mkdtemp(prefix="varsmith-"))
         remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self._paths: list[Path] = []
+        rows = 0
         try:
             for frame in frames:
                 self._write(frame, folder)
+                so_far(f"{counted(rows := rows + frame.height, 'row')} copied")
                 del frame
         except BaseException:
             remove()

@@ -13,7 +13,7 @@ from varsmith.io.cells import Block, Grid, Notes, Shortcut, Shortcuts, data_rows
 from varsmith.io.evidence import Evidence
 from varsmith.io.options import ReadOptions
 from varsmith.io.plans import TEXT, Plan, decide, shown_mark
-from varsmith.progress import doing
+from varsmith.progress import meanwhile
 from varsmith.stats.threads import thread_map
 
 log = logging.getLogger("varsmith")
@@ -85,7 +85,7 @@ def survey(grids: Sequence[Grid], request: Request, label: str, keep: list[Block
 
     for block in _blocks(grids, options, shortcuts, notes):
         list(thread_map(partial(_observe, block), evidence.items()))
-        doing(f"Reading the data: {counted(rows := rows + len(block.lines), 'row')} so far")
+        meanwhile(f"Reading the data: {counted(rows := rows + len(block.lines), 'row')} checked")
         if keep is not None:
             keep.append(Block(block.cells[wanted], block.lines, block.unit, block.origin))
 

@@ -19,6 +19,7 @@ from varsmith.model.evaluate import Labels, Program
 from varsmith.model.evidence import LeftOut
 from varsmith.model.mask import Mask
 from varsmith.model.variables import Catalogue, Column, Definition, Variable
+from varsmith.progress import so_far
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.threads import map_for
 
@@ -48,6 +49,7 @@ def screen(
     owners: dict[bytes, str] = {}
     left_out = []
     while jobs := list(islice(pending, _AT_ONCE)):
+        so_far(f"{len(kept):,} kept")
         examined = map_for(len(sample.y))(lambda job: _examined(*job, sample), jobs)
         for (entrant, *_), found in zip(jobs, examined, strict=True):
             name, asked = entrant.variable.name, entrant.mask.required

@@ -106,6 +106,7 @@ class Catalogue:
         self.spec = spec
         self.histories = {h.name: h for h in spec.histories}
         self.series = build_series(spec.histories, spec.special)
+        self._defined: dict[Variable, Definition] = {}
 
     @cached_property
     def families(self) -> list[WindowFamily]:
@@ -193,6 +194,11 @@ class Catalogue:
         return result
 
     def define(self, variable: Variable) -> Definition:
+        if variable not in self._defined:
+            self._defined[variable] = self._define(variable)
+        return self._defined[variable]
+
+    def _define(self, variable: Variable) -> Definition:
         if isinstance(variable, Column):
             if variable.kind == "category":
                 return Definition(text(variable.name), [(MISSING, TRUE)])

@@ -5,6 +5,8 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from varsmith.errors import counted
 from varsmith.model.assessment import Assessment
 from varsmith.model.document import Document
@@ -12,8 +14,10 @@ from varsmith.model.evidence import WindowChoice
 from varsmith.model.formula import number_text
 from varsmith.model.points import scale_of
 from varsmith.model.spec import Spec
+from varsmith.model.terms import Term
 from varsmith.model.variables import Derived
 from varsmith.model.wording import mean_formula, summary
+from varsmith.progress import so_far
 from varsmith.report import learning_tables, performance_tables, variable_tables, words
 from varsmith.report.charts import MOST_VARIABLES, model_charts, windows_used
 from varsmith.report.definitions import definition
@@ -119,11 +123,16 @@ def _variables(document: Document) -> list[dict[str, Any]]:
                 "importance": words.percent(share),
                 "searched": term.searched,
                 "definition": lines,
-                "chart": variable_figure(document, term) if rank < _MOST_SHAPES else None,
+                "chart": partial(_shape, document, term) if rank < _MOST_SHAPES else None,
                 "pieces": variable_tables.pieces_table(document, term),
             }
         )
     return sections
+
+
+def _shape(document: Document, term: Term) -> Figure:
+    so_far(f"the chart of {term.name}")
+    return variable_figure(document, term)
 
 
 def _histories(document: Document) -> list[dict[str, Any]]:

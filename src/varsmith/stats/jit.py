@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from varsmith.progress import doing
+from varsmith.progress import meanwhile
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,7 +34,8 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         function = started.data["dispatcher"].py_func
         if function.__module__.startswith("varsmith."):
-            doing(f"Compiling for this machine, which happens once: {function.__name__.strip('_').replace('_', ' ')}")
+            name = function.__name__.strip("_").replace("_", " ")
+            meanwhile(f"Compiling for this machine, which happens once: {name}")
 
     def on_end(self, _: Any) -> None:
         pass

@@ -17,7 +17,7 @@ from varsmith.stats.threads import thread_map
 
 # A window is tried only if this share of the accounts with any history have been open for all of it.
 LEAST_OPEN = 0.25
-_AT_ONCE = 32  # windows whose values are held
+_AT_ONCE = 12  # windows whose values are held
 
 
 @dataclass(frozen=True)

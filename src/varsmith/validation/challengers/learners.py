@@ -11,6 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from varsmith.errors import counted
+from varsmith.progress import so_far
 from varsmith.stats import folds
 from varsmith.stats.arrays import Bools, Floats
 from varsmith.stats.dealing import stratified
@@ -117,6 +119,7 @@ def boosting(train: Sample, test: Sample, family: Family, seed: int) -> Floats:
                 sample_weight_val=None if even else task.weight[check],
             )
             trees = max(int(np.argmax(model.validation_score_)), 1)
+        so_far(f"again with {counted(trees, 'tree')}")
         # Fitted again with the rows that were kept back, it learns from as many as the model it challenges.
         model.set_params(early_stopping=False, max_iter=trees).fit(known, task.y, None if even else task.weight)
         return task.shift + task.scale * task.linear(model, unknown)
@@ -187,7 +190,8 @@ def _trained_net(task: _Task, inputs: Floats, seed: int) -> Any:
     best, least, waited, average = net, np.inf, 0, None
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Training interrupted")  # Otherwise Ctrl-C would end only one epoch.
-        for _ in range(min(_NET_ROW_BUDGET // len(x), 80)):
+        for epoch in range(min(_NET_ROW_BUDGET // len(x), 80)):
+            so_far(f"epoch {epoch + 1}")
             try:
                 net.partial_fit(x, y, sample_weight=weight, **classes)
             except UserWarning:
