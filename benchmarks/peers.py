@@ -65,3 +65,24 @@ def additive_ebm(x, y):
 
     kind = ExplainableBoostingClassifier if y.nunique() == 2 else ExplainableBoostingRegressor
     return kind(interactions=0, n_jobs=2).fit(x, y)
+
+
+def optbinning_encoder():
+    from optbinning import BinningProcess
+
+    def encode(x, y):
+        settings = {"prebinning_method": "quantile", "max_n_prebins": 10, "monotonic_trend": None}
+        bins = BinningProcess(list(x), binning_fit_params=dict.fromkeys(x, settings), n_jobs=2)
+        return bins.fit_transform(x, y)
+
+    return encode
+
+
+def toad_encoder():
+    import toad
+
+    def encode(x, y):
+        binned = toad.transform.Combiner().fit_transform(x, y, method="quantile", n_bins=10, empty_separate=True)
+        return toad.transform.WOETransformer().fit_transform(binned, y)
+
+    return encode

@@ -1,13 +1,9 @@
 """varsmith beside its peers, and on its own as the data grows. Linux only; needs the `benchmark` extra.
 
-python benchmarks/speed.py [scan] [fit] [predict] [growth] [waits] [cut] [events]
+python benchmarks/speed.py [scan] [fit] [predict] [growth] [inputs] [reading] [estimators] [calls] [commands] [cut] [events]
 """
 
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from functools import partial
 
 import events
@@ -15,6 +11,7 @@ import numpy as np
 import peers
 import single_cut
 import tables
+import waits
 from harness import duration, heading, measure, row
 from sklearn.metrics import roc_auc_score
 
@@ -44,21 +41,19 @@ def scan():
             "fastbinning": peers.fastbinning_breaks,
             "optbinning": peers.optbinning_breaks,
         }
-        tuned = {
-            f"{name}, tuned": measure(peer_scan, accounts, partial(peers.held_out_values, tool))
-            for name, tool in tools.items()
-        }
-        fastest = min(tuned.items(), key=lambda item: item[1].seconds)
-        plain = "toad", measure(peer_scan, accounts, peers.toad_loop)
-        for aggregations in (["mean"], None):
-            ours = measure(our_scan, accounts, aggregations)
+        mean, every, plain, *tuned = measure(
+            (our_scan, accounts, ["mean"]),
+            (our_scan, accounts, None),
+            (peer_scan, accounts, peers.toad_loop),
+            *((peer_scan, accounts, partial(peers.held_out_values, tool)) for tool in tools.values()),
+        )
+        name, fastest = min(zip(tools, tuned, strict=True), key=lambda pair: pair[1].seconds)
+        for ours in (mean, every):
             count, iv = ours.quality.height, ours.quality.filter(variable="x_mean_7")["iv_refit"].item()
-            for name, peer in (plain, fastest):
-                loop, mine = (
-                    peer.seconds * count,
-                    (f"{accounts:,}", count, duration(ours.seconds), f"{ours.megabytes:.0f}"),
-                )
-                row(*mine, name, duration(loop), f"{loop / ours.seconds:.0f}", f"{iv:.3f}, {peer.quality:.3f}")
+            mine = f"{accounts:,}", count, duration(ours.seconds), f"{ours.megabytes:.0f}"
+            for label, peer in (("toad", plain), (f"{name}, tuned", fastest)):
+                loop = peer.seconds * count
+                row(*mine, label, duration(loop), f"{loop / ours.seconds:.0f}", f"{iv:.3f}, {peer.quality:.3f}")
 
 
 def parts(name, *size):
@@ -86,13 +81,13 @@ def fit():
     cases = {
         "Taiwan": (["taiwan"], [peers.scorecard, peers.additive_ebm]),
         "HMEQ": (["hmeq"], [peers.scorecard]),
+        "German": (["german"], [peers.scorecard]),
         "Adult": (["adult"], [peers.scorecard]),
         "1M x 20": (["simulated", 1_333_334], [peers.scorecard]),
     }
     for label, (data, tools) in cases.items():
-        ours = measure(fitting, None, *data)
-        for tool in tools:
-            peer = measure(fitting, tool, *data)
+        ours, *theirs = measure(*((fitting, tool, *data) for tool in (None, *tools)))
+        for tool, peer in zip(tools, theirs, strict=True):
             mine, its = ([duration(r.seconds), f"{r.megabytes:.0f}", f"{r.quality:.4f}"] for r in (ours, peer))
             row(
                 label,
@@ -111,7 +106,7 @@ def predicting(tool, rows):
 def predict():
     heading("rows of Taiwan", "varsmith", "optbinning", "times faster")
     for rows in (1_000_000, 1):
-        ours, peer = (measure(predicting, tool, rows) for tool in (None, peers.scorecard))
+        ours, peer = measure(*((predicting, tool, rows) for tool in (None, peers.scorecard)))
         row(f"{rows:,}", duration(ours.seconds), duration(peer.seconds), f"{peer.seconds / ours.seconds:.1f}")
 
 
@@ -132,36 +127,12 @@ def growth():
         "fit with a history, 100,000 accounts": (our_fit, (100_000, 0, 0, 24), (1_000_000, 0, 0, 24)),
     }
     for label, (job, *sizes) in jobs.items():
-        runs = [measure(job, *size) for size in sizes]
+        runs = measure(*((job, *size) for size in sizes), turns=3)
         row(label, *(cell for run in runs for cell in (duration(run.seconds), f"{run.megabytes:.0f}")))
 
 
-def waits():
-    """Whole commands, from starting Python to its exit."""
-    heading("command", "time")
-    taiwan, command = str(tables.SHARED / "data/taiwan_credit.csv"), [sys.executable, "-m", "varsmith"]
-    job = [taiwan, "--target", "default payment next month", "--newest-first", "bill=BILL_AMT1..BILL_AMT6"]
-    commands = {
-        "`import varsmith`": [sys.executable, "-c", "import varsmith"],
-        "`varsmith --help`": [*command, "--help"],
-        "`varsmith fit` on Taiwan, the first time after installing": [*command, "fit", *job, "--out", "run"],
-        "the same again": [*command, "fit", *job, "--out", "run"],
-        "the same with `--no-challengers`": [*command, "fit", *job, "--out", "run", "--no-challengers"],
-        "`varsmith windows`": [*command, "windows", *job],
-        "`varsmith score`": [*command, "score", "run/model.json", taiwan, "--out", "scores.csv"],
-        "`varsmith monitor`": [*command, "monitor", "run/model.json", taiwan, "--out", "monitor.html"],
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for label, words in commands.items():
-            start = time.perf_counter()
-            subprocess.run(
-                words, cwd=folder, env=os.environ | {"NUMBA_CACHE_DIR": folder}, capture_output=True, check=True
-            )
-            row(label, duration(time.perf_counter() - start))
-
-
 if __name__ == "__main__":
-    JOBS = {job.__name__: job for job in (scan, fit, predict, growth, waits)}
+    JOBS = {job.__name__: job for job in (scan, fit, predict, growth, *waits.JOBS)}
     JOBS |= {"cut": single_cut.main, "events": events.main}
     for name in sys.argv[1:] or JOBS:
         JOBS[name]()

@@ -17,6 +17,7 @@ from varsmith.stats import folds
 from varsmith.stats.arrays import Bools, Floats
 from varsmith.stats.dealing import stratified
 from varsmith.stats.families import Family
+from varsmith.stats.grid import NO_VALUE, fine_grid, padded, quantise, sorted_values
 from varsmith.validation.challengers.additive import additive
 from varsmith.validation.challengers.sample import Sample, Scales, common_levels
 
@@ -105,7 +106,7 @@ def boosting(train: Sample, test: Sample, family: Family, seed: int) -> Floats:
         n_iter_no_change=20,
         random_state=seed % 2**32,
     )
-    even = np.ptp(task.weight) == 0  # Binning is several times faster with no weights.
+    even = np.ptp(task.weight) == 0  # Trees grow faster with no weights.
     # OpenMP's threads spin while they wait for each other, which on a busy machine costs many times the work.
     with threadpool_limits(1, user_api="openmp"):
         trees = 20
@@ -126,7 +127,7 @@ def boosting(train: Sample, test: Sample, family: Family, seed: int) -> Floats:
 
 
 def _tree_inputs(train: Sample, test: Sample, task: _Task, seed: int) -> tuple[Floats, Floats, Bools]:
-    """Both samples as matrices, and which of their columns are categories.
+    """Both samples as matrices of bins, and which of their columns are categories.
 
     Trees find a flattering split among many levels of pure noise, so such a column becomes its levels'
     shrunken mean outcomes. For a training row these come from the other folds.
@@ -144,6 +145,10 @@ def _tree_inputs(train: Sample, test: Sample, task: _Task, seed: int) -> tuple[F
             known[:, i] = (total[codes] - sums[codes, fold]) / (weight[codes] - weights[codes, fold])
             unknown[:, i] = (total / weight)[np.nan_to_num(unknown[:, i], nan=-1).astype(int) + 1]
             categorical[i] = False
+    for i in np.flatnonzero(~categorical):  # With weights, scikit-learn's own binning takes longer than the trees.
+        cuts = padded(fine_grid(sorted_values(known[:, i]), NO_VALUE, 1)[0])
+        for values in (known[:, i], unknown[:, i]):
+            values[:] = np.where(np.isnan(values), np.nan, quantise(values, cuts))
     return known, unknown, categorical
 
 
