@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 
 TURNS, TURN_SECONDS = 5, 0.7
 
@@ -47,6 +48,11 @@ def _turn():
     return Run(float(np.median(_state["seconds"])), _megabytes("VmHWM") - _state["held"], _state["quality"])
 
 
+def _finish():
+    """A process that ends would otherwise wait five minutes for a peer's idle workers."""
+    get_reusable_executor().shutdown(kill_workers=True)
+
+
 def measure(*jobs, turns=TURNS):
     """A `Run` for each job: a function that returns the call to time and a judge of its result, and its arguments.
 
@@ -55,6 +61,7 @@ def measure(*jobs, turns=TURNS):
     with ExitStack() as stack:
         pools = [stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for _ in jobs]
         for pool, job in zip(pools, jobs, strict=True):
+            stack.callback(pool.submit, _finish)
             pool.submit(_prepare, *job).result()
         return [[pool.submit(_turn).result() for pool in pools] for _ in range(turns)][-1]
 

@@ -1,6 +1,7 @@
 """varsmith beside its peers, and on its own as the data grows. Linux only; needs the `benchmark` extra.
 
-python benchmarks/speed.py [scan] [fit] [predict] [growth] [inputs] [reading] [estimators] [calls] [commands] [cut] [events]
+python benchmarks/speed.py [scan] [fit] [predict] [growth] [inputs] [reading] [estimators] [calls]
+    [commands] [cut] [events]
 """
 
 import sys

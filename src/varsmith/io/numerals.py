@@ -28,7 +28,8 @@ def is_missing_word(values: pl.Series) -> pl.Series:
 def plain_numbers(values: pl.Series, mark: str, dtype: type[pl.DataType] = pl.Float64) -> pl.Series:
     """The values that are written with nothing but a sign and the decimal mark; null for the others. Fast."""
     if mark == "," and dtype == pl.Float64:
-        values = values.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        values = values.str.replace(".", "?", literal=True) if "." in values.str.join().item() else values
+        values = values.str.replace(",", ".", literal=True)
     numbers = values.cast(dtype, strict=False)
     return numbers.fill_nan(None) if dtype == pl.Float64 else numbers
 
