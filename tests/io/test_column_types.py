@@ -117,3 +117,32 @@ def test_a_late_minus_shows_that_padded_numbers_are_no_ids(read, small_blocks):
 def test_a_late_word_is_found(read, small_blocks):
     with pytest.raises(VarsmithError, match=r'line 502 .* "oops"'):
         read(file_of([*range(500), "oops", *range(500)]))
+
+
+@pytest.mark.parametrize("word", ["NA", '"NA"', "NULL", ".", "?"])
+def test_a_missing_word_is_missing_only_among_numbers(read, small_blocks, word):
+    rows = [(word if n % 3 else n, word if n % 5 == 0 else n + 0.25, word if n % 2 else "ZA") for n in range(1, 600)]
+    table = read("id,whole,amount,country\n" + "".join(f"{n},{a},{b},{c}\n" for n, (a, b, c) in enumerate(rows)))
+    assert table.drop("id").rows() == [
+        (None if a == word else a, None if b == word else b, c.strip('"')) for a, b, c in rows
+    ]
+    assert table.dtypes == [pl.Int64, pl.Int64, pl.Float64, pl.String]
+
+
+def test_a_late_row_of_missing_words_is_still_a_row(read, small_blocks):
+    rows = ["NA,1.5,2", "1,NA,2", "1,1.5,NA"] * 200
+    table = read("\n".join(["a,b,c", *rows, "NA,NA,NA", *rows]))
+    assert (table.height, table.row(600)) == (1201, (None, None, None))
+
+
+def test_a_second_missing_word_or_a_stray_may_come_late(read, small_blocks):
+    usual = [1, "NA", 2] * 300
+    assert read(file_of([*usual, "n/a", *usual]))["x"].null_count() == 601
+    with pytest.raises(VarsmithError, match=r'line 902 .* "Nb"'):
+        read(file_of([*usual, "Nb", *usual]))
+
+
+def test_zeros_are_seen_in_every_part_of_a_block(read, small_blocks, monkeypatch):
+    monkeypatch.setattr("varsmith.io.delimited._PART_BYTES", 1)
+    table = read("x,y\n" + "15,1\n" * 500 + "007,1\n" + "15,1\n" * 500)
+    assert table["x"][500] == "007"
