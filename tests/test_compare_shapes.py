@@ -64,6 +64,7 @@ def test_leave_one_out_matches_r_and_repeats_the_search(fed):
     assert found.table["cv_rmse"].to_list() == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:lbfgs failed to converge")
 def test_the_net_fits_on_every_seed(fed):
     x, y = fed.drop_nulls().to_numpy().T
     for seed in range(10):

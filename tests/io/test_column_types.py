@@ -135,6 +135,10 @@ def test_a_late_row_of_missing_words_is_still_a_row(read, small_blocks):
     assert (table.height, table.row(600)) == (1201, (None, None, None))
 
 
+def test_missing_words_that_end_a_lone_column_are_still_rows(read, small_blocks):
+    assert read("x\n" + "1.25\nNA\n" * 400 + "NA\nNA\n").height == 802
+
+
 def test_a_second_missing_word_or_a_stray_may_come_late(read, small_blocks):
     usual = [1, "NA", 2] * 300
     assert read(file_of([*usual, "n/a", *usual]))["x"].null_count() == 601

@@ -175,3 +175,20 @@ def test_charts_by_name():
 def test_ticks_are_short_and_distinct():
     assert tick_texts([0, 0.5, 2500, 250_000, 3e6]) == ["0", "0.5", "2500", "250k", "3M"]
     assert len(set(tick_texts([1e9, 1e9 + 1, 1e9 + 2]))) == 3
+
+
+def test_variables_beyond_the_limit_on_charts_keep_their_tables(tmp_path, monkeypatch):
+    model = vs.fit(
+        {"a": [1, 2, 3, 4, 5, 7], "b": [2, 1, 4, 3, 9, 1], "y": [1.0, 3, 2, 5, 4, 8]},
+        "y",
+        holdout=0,
+        cv=2,
+        masks={"a": {"cuts": []}, "b": {"cuts": []}},
+    )
+    pages = []
+    for most in (2, 1):
+        monkeypatch.setattr("varsmith.report.html._MOST_SHAPES", most)
+        model.report(tmp_path / "report.html")
+        pages.append((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert pages[0].count("<svg") - 1 == pages[1].count("<svg")
+    assert pages[0].count("<table") == pages[1].count("<table")

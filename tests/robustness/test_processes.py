@@ -97,6 +97,14 @@ def test_no_home_and_an_ascii_locale(unchanged):
     assert unchanged("model.json")
 
 
+def test_the_first_fit_after_installing_equals_later_ones(unchanged, tmp_path):
+    for compiles in (True, False):
+        cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        _, err = start("fit", "data.csv", "--no-challengers", *FIT, env=os.environ | cache).communicate()
+        assert ("Compiling for this machine" in err, "Writing the report" in err) == (compiles, True)
+        assert unchanged("model.json")
+
+
 def test_kernels_compile_where_nothing_can_be_cached(tmp_path):
     """A file in the place of each cache folder stops even root from writing there."""
     package = shutil.copytree(Path(vs.__file__).parent, tmp_path / "varsmith", ignore=shutil.ignore_patterns("__py*"))

@@ -1,5 +1,7 @@
 """Work spread over threads behaves as a plain loop would."""
 
+import subprocess
+import sys
 import threading
 import time
 
@@ -38,3 +40,11 @@ def test_the_error_raised_is_that_of_the_first_item_to_have_one():
 
     with pytest.raises(ValueError, match=r"item 1$"):
         list(thread_map(fail, range(8)))
+
+
+def test_work_can_be_done_while_python_exits():
+    code = (
+        "import atexit; from varsmith.stats.threads import thread_map as m; atexit.register(print, *m(abs, [-1, -2]))"
+    )
+    code += "; atexit.register(lambda: print(*m(abs, [-3, -4])))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "3 4\n1 2\n"

@@ -94,7 +94,8 @@ class DelimitedFile:
                 )
             except (pl.exceptions.PolarsError, OSError):
                 continue
-            if missing and not has_values(cells[:, 1:]).all():  # As nulls, a row of NA would pass for an empty one.
+            # As nulls, a row of NA would pass for an empty one, or for a note below the table.
+            if missing and (cells.width == 1 or not has_values(cells[:, 1:]).all()):
                 continue
             # Polars fills a short row without a word, so account for every separator.
             codes = np.frombuffer(text, np.uint8)

@@ -72,14 +72,12 @@ class Atoms:
         order = np.append(0, np.bincount(variable)[variable].argsort(kind="stable") + 1)
         table = np.zeros(len(order), ATOM)
         table[1:] = self.table[chosen[order[1:] - 1]]
-        # The intercept is an atom that is 1 in every slot.
-        table["variable"][0] = v = table["variable"][min(1, len(chosen))]
+        # The intercept is an atom that is 1 in every slot of the first variable, or of any if there is none.
+        table["variable"][0] = v = table["variable"][1] if len(chosen) else 0
         table["end"][0] = self.candidates[v].size
         rows = np.arange(len(order)) if wanted is None else np.flatnonzero(wanted[order])
-        gram, back = (
-            atom_gram(self.codes, self.base, self.position, self._crowded, table, rows, weight, spans),
-            order.argsort(),
-        )
+        gram = atom_gram(self.codes, self.base, self.position, self._crowded, table, rows, weight, spans)
+        back = order.argsort()
         return gram.take(back, axis=0).take(back, axis=1)
 
     def edges_of(self, atom: int) -> set[int]:

@@ -15,20 +15,20 @@ from varsmith.model.expr import NULL
 from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.families import Family
 from varsmith.stats.glm import Moments
-from varsmith.stats.piece_kernels import Slots, add_lines, crossed_lines, place, power_totals
+from varsmith.stats.piece_kernels import AllSlots, add_lines, crossed_lines, place, power_totals
 from varsmith.stats.threads import thread_map
 
 T = TypeVar("T")
 
 _CHUNK = 16_384  # rows
-_SLACK = 0.3  # in any one variable's contribution
+_SLACK = 0.03  # in any one variable's contribution
 
 
 @dataclass(frozen=True)
 class _Placed:
     """Some rows, in the terms of `stats/piece_kernels.py`."""
 
-    slots: Slots
+    slots: AllSlots
     past: Floats
     first: int
     y: Floats
@@ -54,7 +54,7 @@ class Design:
         for layout, j, s in zip(layouts, self._firsts[1:], self._base[1:], strict=False):
             self._lines[j : j + len(layout.parts), s : s + layout.size] = np.dstack([layout.constants, layout.slopes])
         # A searched model has no standard errors, so its Newton steps need only a curvature that is nearly right.
-        self._slack = 0 if any(layout.candidate.mask.required for layout in layouts) else _SLACK
+        self._exact = any(layout.candidate.mask.required for layout in layouts)
         self._grams: dict[bool, tuple[Floats, Floats]] = {}
         program = Program(outputs)
         self._columns, self._place = program.columns, partial(_place, program, [x.origin for x in layouts], self._base)
@@ -80,17 +80,13 @@ class Design:
 
     def moments(self, beta: Floats, sampled: bool = False) -> Moments:
         """X'WX is most of the work, and is made again only if the rows' weights have moved far enough to matter."""
-        family, (then, gram) = self.study.family, self._grams.get(sampled, (beta, None))
-        if (
-            family.name not in ("gaussian", "gamma")
-            and np.abs((beta - then) @ self._lines[..., 0]).max() >= self._slack
-        ):
-            gram = None
-        moments = self.total(
-            partial(_moments, self._lines, self._base, self._firsts, beta, family, gram is None), sampled
-        )
-        if gram is not None:
-            return replace(moments, gram=gram)
+        family, sums = self.study.family, partial(_moments, self._lines, self._base, self._firsts, beta)
+        if sampled in self._grams:
+            then, gram = self._grams[sampled]
+            moved = np.abs((beta - then) @ self._lines[..., 0]).max()
+            if family.constant_information or (moved < _SLACK and not self._exact):
+                return replace(self.total(partial(sums, family, False), sampled), gram=gram)
+        moments = self.total(partial(sums, family, True), sampled)
         self._grams[sampled] = beta, moments.gram
         return moments
 
@@ -109,6 +105,7 @@ def _place(program: Program, origins: Sequence[Floats], base: Ints, rows: Rows) 
 def _moments(
     lines: Floats, base: Ints, firsts: Ints, beta: Floats, family: Family, curved: bool, rows: _Placed
 ) -> Moments:
+    """Unless `curved`, its `gram` is left empty."""
     flat, eta = lines.reshape(len(beta), -1), rows.offset.copy()
     add_lines(rows.slots, rows.past, rows.first, (beta @ flat).reshape(-1, 2), eta)
 

@@ -24,15 +24,13 @@ class Pruned:
 def prunings(atoms: Atoms, solution: Solution) -> list[Pruned]:
     """From the largest model that keeps to the limits on pieces, down to one with nothing searched."""
     active, size = solution.active, len(solution.beta)
-    variable, level = atoms.variable[active], atoms.level[active]
-    removable = atoms.factor[active] > 0
-    category = (
-        level & removable & (atoms.table["start"][active] < np.array([c.present for c in atoms.candidates])[variable])
-    )
-    # The kernel's coefficient 0 is the intercept, which stays.
+    variable, level, removable = atoms.variable[active], atoms.level[active], atoms.factor[active] > 0
+    present = np.array([c.present for c in atoms.candidates])[variable]
+    category = level & removable & (atoms.table["start"][active] < present)
+    # To the kernel the intercept is coefficient 0, so that atom j is j + 1.
     used, owner = np.unique(np.append(-1, variable), return_inverse=True)
     signs, merging = np.append(np.int8(0), atoms.signs[active]), np.append(False, category)
-    covariance = np.linalg.inv(solution.gram) if len(active) else np.ones((1, 1))
+    covariance = np.linalg.inv(solution.gram) if len(active) else np.ones((1, 1))  # Every atom has some ridge.
     betas, leaders, costs = np.empty((size, size)), np.empty((size, size), np.int32), np.zeros(size)
     betas[0], leaders[0] = solution.beta, np.arange(size)
 

@@ -69,8 +69,6 @@ def compare(
 
     def test(round_: int) -> tuple[bool, bool]:
         """Fill in one fold's predictions. Says whether nothing varied, and whether a given piece was empty."""
-        if progress:
-            progress(f"Fold {round_ + 1} of {folds.rounds}")
         training, testing = folds.rows(round_)
         train, x = rows.take(training), rows.x[testing]
         if len(train.points) < 2 or np.ptp(train.y) == 0:
@@ -83,7 +81,13 @@ def compare(
             held_out[model][testing] = rows.family.mean(rivals.fit(model, train).linear(x))
         return False, "masked" in models and len(_occupied(train, rivals.cuts)) < len(rivals.cuts)
 
-    flat, merged = map(sum, zip(*map_for(len(rows))(test, range(folds.rounds)), strict=True))
+    flat = merged = 0
+    tests = map_for(len(rows))(test, range(folds.rounds))
+    for round_ in range(folds.rounds):
+        if progress:
+            progress(f"Fold {round_ + 1} of {folds.rounds}")
+        constant, emptied = next(tests)
+        flat, merged = flat + constant, merged + emptied
     notes = []
     searched = shapes.get("searched")
     if isinstance(searched, Piecewise) and len(searched.cuts) < rivals.n_cuts:

@@ -21,19 +21,13 @@ _TOGETHER = 12  # variables: enough that no addition waits for the last, and few
 def atom_gram(
     codes: Slots, base: Ints, position: Floats, crowded: Bools, atoms: Table, wanted: Ints, weight: Floats, spans: Ints
 ) -> Floats:
-    """The rows and columns that are `wanted`, in order. Each variable's atoms are side by side."""
-    # Here the variables in use are numbered afresh. Each has a first atom, and a first slot in the working arrays.
-    owner, variables = np.empty(len(atoms), np.int64), np.empty(len(atoms), np.int64)
-    firsts, starts, count = np.empty(len(atoms) + 1, np.int64), np.empty(len(atoms) + 1, np.int64), 0
-    starts[0] = 0
-    for j in range(len(atoms)):
-        v = atoms[j].variable
-        if j == 0 or v != atoms[j - 1].variable:
-            variables[count], firsts[count], starts[count + 1] = v, j, starts[count] + base[v + 1] - base[v]
-            count += 1
-        owner[j] = count - 1
-    firsts[count] = len(atoms)
-    full, fulls = np.empty(starts[count], np.int64), 0
+    """The rows and columns that are `wanted`, in order. Each variable's atoms are side by side.
+
+    For each block of wanted atoms, `values` holds them by slot. A tile of rows looks them up there, and adds them to
+    the `totals` of its slots in each variable.
+    """
+    variables, firsts, starts, owner = _in_use(atoms, base)
+    count, full, fulls = len(variables), np.empty(starts[-1], np.int64), 0  # `full` lists the crowded slots.
     for u in range(count):
         for s in range(starts[u + 1] - starts[u]):
             full[fulls] = starts[u] + s
@@ -52,16 +46,10 @@ def atom_gram(
                 sources[used], used = u, used + 1
                 for s in range(starts[u], starts[u + 1]):
                     store(values, s, zero)
-            add_atom(
-                atoms,
-                block[lane],
-                1.0,
-                position[base[variables[u]] :],
-                values[starts[u] * WIDTH + lane :],
-                plain(WIDTH),
-            )
+            its_lane = values[starts[u] * WIDTH + lane :]
+            add_atom(atoms, block[lane], 1.0, position[base[variables[u]] :], its_lane, plain(WIDTH))
         lowest = sources[0] if len(wanted) == len(atoms) else 0  # Earlier blocks have done the earlier variables.
-        groups = -((lowest - count) // _TOGETHER)
+        groups = (count - lowest + _TOGETHER - 1) // _TOGETHER
         for span in range(len(spans)):
             for first in range(spans[span, 0], spans[span, 1], _TILE):
                 rows = min(_TILE, spans[span, 1] - first)
@@ -87,6 +75,22 @@ def atom_gram(
             for lane in range(len(block)):
                 gram[j, block[lane]] = gram[block[lane], j] = products[j, lane]
     return gram
+
+
+@kernel
+def _in_use(atoms: Table, base: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The atoms' variables; each one's first atom, and its first slot among theirs; and each atom's place in these."""
+    owner, variables = np.empty(len(atoms), np.int64), np.empty(len(atoms), np.int64)
+    firsts, starts, count = np.empty(len(atoms) + 1, np.int64), np.empty(len(atoms) + 1, np.int64), 0
+    starts[0] = 0
+    for j in range(len(atoms)):
+        v = atoms[j].variable
+        if j == 0 or v != atoms[j - 1].variable:
+            variables[count], firsts[count], starts[count + 1] = v, j, starts[count] + base[v + 1] - base[v]
+            count += 1
+        owner[j] = count - 1
+    firsts[count] = len(atoms)
+    return variables[:count], firsts[: count + 1], starts[: count + 1], owner
 
 
 @kernel

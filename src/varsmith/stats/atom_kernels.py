@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.jit import kernel, plain, summing_kernel
+from varsmith.stats.jit import kernel, plain
 
 Slots = NDArray[np.uint16]
 Table = NDArray[np.void]
@@ -50,7 +50,7 @@ def slot_totals(codes: Slots, base: Ints, variables: Ints, spans: Ints, values: 
     return totals[: base[-1]]
 
 
-@summing_kernel
+@kernel
 def own_totals(atoms: Table, first: int, last: int, position: Floats, totals: Floats, out: Floats) -> None:
     """One variable's atoms' products with the values whose slot totals are given, from two running sums.
 

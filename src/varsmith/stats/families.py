@@ -39,6 +39,11 @@ class Family:
     def has_dispersion(self) -> bool:
         return self.name not in ("binomial", "poisson")
 
+    @property
+    def constant_information(self) -> bool:
+        """Whether a row's weight in a Newton step is the same whatever its mean."""
+        return self.name in ("gaussian", "gamma")
+
     def mean(self, eta: Floats) -> Floats:
         if self.link == "identity":
             return eta

@@ -14,6 +14,7 @@ Codes = NDArray[np.uint8]
 BINS = 256
 NO_VALUE = BINS - 1
 _CELLS = 4096
+_CLOSEST, _EVEN = 4, 32  # Cells are even for 32 times the span of the 4 closest bins, and grow beyond.
 
 
 def sorted_values(x: Floats) -> Floats:
@@ -106,7 +107,7 @@ def padded(cuts: Floats) -> Floats:
 def _stretch(value: float, centre: float, width: float) -> Any:
     """A scale that never falls: even within `width` of the centre, and logarithmic beyond, as a float's bits are."""
     steps = np.float64(abs(value - centre) + width).view(np.int64) - np.float64(width).view(np.int64)
-    return np.int64(steps if value > centre else -steps) >> 8
+    return np.int64(steps if value > centre else -steps) >> 8  # so that a difference of two can't overflow
 
 
 def quantise(x: Floats, table: Floats) -> Codes:
@@ -122,10 +123,10 @@ def _quantise(x: Floats, table: Floats) -> Codes:
     for j in range(len(cuts)):
         cuts[j] = table[min(j, BINS - 1)]
         count += cuts[j] < np.inf
-    centre, width, reach = cuts[0] if count else 0.0, 1e300, min(4, count - 1)
+    centre, width, reach = cuts[0] if count else 0.0, 1e300, min(_CLOSEST, count - 1)
     for j in range(reach, count if count > 1 else 0):
-        if 32 * (cuts[j] - cuts[j - reach]) < width:
-            centre, width = cuts[j], 32 * (cuts[j] - cuts[j - reach])
+        if _EVEN * (cuts[j] - cuts[j - reach]) < width:
+            centre, width = cuts[j], _EVEN * (cuts[j] - cuts[j - reach])
     lowest, coarseness = _stretch(min(cuts[0], centre), centre, width), 0
     while count and (_stretch(cuts[count - 1], centre, width) - lowest) >> coarseness >= _CELLS:
         coarseness += 1

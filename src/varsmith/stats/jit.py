@@ -21,6 +21,10 @@ _REGROUP = {"reassoc", "contract", "nsz"}
 
 plain = cast(Callable[[int], int], np.int64)
 
+# Until glibc has seen a large block freed, it hands memory back to the system after almost every temporary array, and
+# fetching it again takes up to a third of a small job. This block is never touched, so it costs nothing.
+np.empty(2**25 - 2**16, np.uint8)
+
 
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -50,5 +54,8 @@ def kernel(function: F) -> F:
 
 
 def summing_kernel(function: F) -> F:
-    """Compile a kernel whose sums may be added in another order."""
+    """Compile a kernel whose sums may be added in another order.
+
+    Call it only from Python or from its like. In an exact kernel, a fresh and a cached copy can round differently.
+    """
     return _compile(function, fastmath=_REGROUP)

@@ -1,7 +1,7 @@
 """Sums over rows for a design whose columns are straight lines within each of a variable's slots.
 
 `slots` and `past` are (variable, row): the row's slot, and how far its value lies past that slot's origin. A kernel
-reads them from row `first` on. Slots are numbered in one run over all the variables, and `lines` holds each column's
+reads them from row `first` on. AllSlots are numbered in one run over all the variables, and `lines` holds each column's
 constant and slope in each, as (column, slot, 2).
 """
 
@@ -12,13 +12,13 @@ from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.jit import kernel
 from varsmith.stats.lanes import add_at, pack
 
-Slots = NDArray[np.uint32]
+AllSlots = NDArray[np.uint32]
 
 _TILE = 128
 
 
 @kernel
-def place(slot: Floats, x: Floats, origin: Floats, base: int, slots: Slots, past: Floats) -> None:
+def place(slot: Floats, x: Floats, origin: Floats, base: int, slots: AllSlots, past: Floats) -> None:
     """Fill in one variable, given each row's slot among its own, which begin at `base`."""
     for i in range(len(slot)):
         own = np.uint32(slot[i] if slot[i] == slot[i] else 0)
@@ -26,7 +26,7 @@ def place(slot: Floats, x: Floats, origin: Floats, base: int, slots: Slots, past
 
 
 @kernel
-def add_lines(slots: Slots, past: Floats, first: int, line: Floats, total: Floats) -> None:
+def add_lines(slots: AllSlots, past: Floats, first: int, line: Floats, total: Floats) -> None:
     """Add to each row's total the value of `line`, which is (slot, 2), in every variable."""
     for v in range(len(slots)):
         slot, x = slots[v, first:], past[v, first:]
@@ -35,7 +35,7 @@ def add_lines(slots: Slots, past: Floats, first: int, line: Floats, total: Float
 
 
 @kernel
-def power_totals(slots: Slots, past: Floats, first: int, values: Floats, size: int) -> Floats:
+def power_totals(slots: AllSlots, past: Floats, first: int, values: Floats, size: int) -> Floats:
     """In each slot, the totals of `values`, of `values * past` and of `values * past**2`, and the rows."""
     totals = np.zeros((size, 4))
     for i in range(len(values)):
@@ -48,7 +48,7 @@ def power_totals(slots: Slots, past: Floats, first: int, values: Floats, size: i
 
 @kernel
 def crossed_lines(
-    slots: Slots, past: Floats, first: int, weight: Floats, lines: Floats, base: Ints, columns: Ints
+    slots: AllSlots, past: Floats, first: int, weight: Floats, lines: Floats, base: Ints, columns: Ints
 ) -> Floats:
     """A table like `lines` whose product with it, plus the transpose of that, is X'WX.
 
@@ -71,9 +71,9 @@ def crossed_lines(
         for a in range(variables - 1):
             for i in range(len(part)):
                 w, at = part[i], begins[slot[i, a]]
-                plain, rising = pack((w, 0.0, w * x[i, a], 0.0)), pack((0.0, w, 0.0, w * x[i, a]))
+                level, rising = pack((w, 0.0, w * x[i, a], 0.0)), pack((0.0, w, 0.0, w * x[i, a]))
                 for b in range(np.uint64(a + 1), np.uint64(variables)):
-                    add_at(pairs, at + slot[i, b], plain + rising * x[i, b])
+                    add_at(pairs, at + slot[i, b], level + rising * x[i, b])
 
     result, own = np.zeros(lines.shape), power_totals(slots, past, first, weight, size)
     for a in range(variables):

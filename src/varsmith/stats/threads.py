@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -42,15 +42,17 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if min(threads, len(items)) <= 1:
         yield from map(function, items)
         return
-    pool = _helpers(threads - 1, os.getpid())
-    futures = {i: pool.submit(function, item) if i else Future() for i, item in enumerate(items)}
-    untried = 0
+    futures: dict[int, Future[R]] = {i: Future() for i in range(len(items))}
+    with suppress(RuntimeError):  # Once Python has begun to exit, the calling thread is left to do it all.
+        pool = _helpers(threads - 1, os.getpid())
+        for i in range(1, len(items)):
+            futures[i] = pool.submit(function, items[i])
+    unclaimed = iter(range(len(items)))
     try:
         for i in range(len(items)):
-            while not futures[i].done() and (untried := max(untried, i)) < len(items):
-                if futures[untried].cancel():
-                    futures[untried] = _done(function, items[untried])
-                untried += 1
+            while not futures[i].done() and (own := next(unclaimed, None)) is not None:
+                if own in futures and futures[own].cancel():  # That fails if a helper has begun it.
+                    futures[own] = _done(function, items[own])
             yield futures.pop(i).result()
     finally:
         for future in futures.values():  # Ctrl-C must not wait for the queue to drain.

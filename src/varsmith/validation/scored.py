@@ -1,7 +1,7 @@
 """Rows with what the model makes of them. Everything here can be sent to another machine."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.families import Family
 from varsmith.stats.folds import Hashes, mix
 from varsmith.stats.metrics_kernels import absorb, lane_totals
+
+_LabelHashes = dict[str, tuple[list[str], Floats]]  # each text column's labels in the last batch, and their hashes
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,10 @@ class RowScorer:
         self.names = [term.name for term in fitted.terms]
         self.sizes = [len(term.pieces) + len(term.levels) + 1 for term in fitted.terms]
         self._salts = dict(zip(self.columns, key_hashes(pl.Series(self.columns, dtype=pl.String), 0), strict=True))
+        self._known: _LabelHashes = {}
 
     def __call__(self, rows: Rows, detail: bool = False) -> Scored:
-        table = _Hashing(rows.columns, self._salts)
+        table = _Hashing(rows.columns, self._salts, self._known)
         outputs = self._program.run(table)
         slots, values, contributions = [], [], []
         for size in self.sizes:
@@ -97,17 +100,11 @@ class RowScorer:
         return Scored(rows, self.family, linear, exposure, slots, values, contributions, fingerprint)
 
 
-@lru_cache(256)
-def _label_hashes(labels: tuple[str, ...]) -> Floats:
-    """As floats, and then NaN for null."""
-    return np.append((key_hashes(pl.Series(labels, dtype=pl.String), 0) >> np.uint64(11)).astype(float), np.nan)
-
-
 class _Hashing:
     """A table that hashes each column as it is read, so that the fingerprint needs no pass of its own."""
 
-    def __init__(self, columns: Columns, salts: dict[str, np.uint64]) -> None:
-        self._columns, self._salts = columns, salts
+    def __init__(self, columns: Columns, salts: dict[str, np.uint64], known: _LabelHashes) -> None:
+        self._columns, self._salts, self._known = columns, salts, known
         self.state: Hashes = np.zeros(len(columns), np.uint64)
 
     def __len__(self) -> int:
@@ -123,5 +120,9 @@ class _Hashing:
 
     def labels(self, name: str) -> Labels:
         found = self._columns.labels(name)
-        self.add(_label_hashes(tuple(found.distinct))[found.places], self._salts[name])
+        distinct, hashes = self._known.get(name, (None, np.empty(0)))
+        if distinct != found.distinct:
+            hashes = np.append(key_hashes(pl.Series(found.distinct, dtype=pl.String), 0) >> np.uint64(11), np.nan)
+            self._known[name] = found.distinct, hashes
+        self.add(hashes[found.places], self._salts[name])
         return found

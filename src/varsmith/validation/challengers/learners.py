@@ -145,7 +145,7 @@ def _tree_inputs(train: Sample, test: Sample, task: _Task, seed: int) -> tuple[F
             known[:, i] = (total[codes] - sums[codes, fold]) / (weight[codes] - weights[codes, fold])
             unknown[:, i] = (total / weight)[np.nan_to_num(unknown[:, i], nan=-1).astype(int) + 1]
             categorical[i] = False
-    for i in np.flatnonzero(~categorical):  # With weights, scikit-learn's own binning takes longer than the trees.
+    for i in np.flatnonzero(~categorical).tolist():  # With weights, scikit-learn's binning is slower than its trees.
         cuts = padded(fine_grid(sorted_values(known[:, i]), NO_VALUE, 1)[0])
         for values in (known[:, i], unknown[:, i]):
             values[:] = np.where(np.isnan(values), np.nan, quantise(values, cuts))
