@@ -82,7 +82,8 @@ def compare(
         return False, "masked" in models and len(_occupied(train, rivals.cuts)) < len(rivals.cuts)
 
     flat = merged = 0
-    tests = map_for(len(rows))(test, range(folds.rounds))
+    # A binary outcome's search for a cut is a long kernel, so threads pay on fewer rows.
+    tests = map_for(len(rows) * (8 if rows.family.binary else 1))(test, range(folds.rounds))
     for round_ in range(folds.rounds):
         if progress:
             progress(f"Fold {round_ + 1} of {folds.rounds}")
