@@ -1,5 +1,6 @@
 """Each kernel of the fit against the same sum over a dense design, or a solver of another make."""
 
+import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -112,3 +113,9 @@ def test_the_lasso_solver_agrees_with_scikit_learn(positive):
     expected = Lasso(0.1, fit_intercept=False, positive=positive, tol=1e-14, max_iter=10**6).fit(x, y).coef_
     found = solve_lasso(x.T @ x, x.T @ y, np.full(25, 20.0), np.full(25, positive, np.int8), rng.standard_normal(25))
     assert found == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_kernel_is_sent_to_another_process_by_name():
+    sent = pickle.dumps(power_totals)
+    assert len(sent) < 100
+    assert pickle.loads(sent) is power_totals

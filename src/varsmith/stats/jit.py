@@ -29,6 +29,8 @@ np.empty(2**25 - 2**16, np.uint8)
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options)(function)
+    # Sent to Spark's executors by name, a kernel comes from their cache. Numba would send a copy to compile afresh.
+    dispatcher.__reduce_ex__ = lambda _: function.__name__
     with suppress(RuntimeError):  # A read-only install with no home folder has nowhere to keep a cache.
         dispatcher.enable_caching()
     return cast(F, dispatcher)
