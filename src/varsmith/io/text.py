@@ -12,8 +12,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from varsmith.errors import VarsmithError, quote
 
 # The first block is small, because the layout and a first idea of each column's type come from it.
@@ -74,12 +72,7 @@ def _encoding_of(content: bytes) -> str:
 
 
 def _unix_lines(text: bytes) -> bytes:
-    if b"\r" not in text:
-        return text
-    codes = np.frombuffer(text, np.uint8)
-    if text[-1] == 13 or ((codes[:-1] == 13) & (codes[1:] != 10)).any():
-        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text.replace(b"\r", b"")  # Ten times as fast, and all that a file from Windows needs.
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _utf8_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:

@@ -11,7 +11,6 @@ import numpy as np
 from varsmith.engines.study import Rows, Sample, Study, add
 from varsmith.masks.layout import Layout
 from varsmith.model.evaluate import Program
-from varsmith.model.expr import NULL
 from varsmith.stats.arrays import Floats, Ints, read_only
 from varsmith.stats.families import Family
 from varsmith.stats.glm import Moments
@@ -41,11 +40,7 @@ class _Placed:
 
 class Design:
     def __init__(self, study: Study, sample: Sample, layouts: Sequence[Layout]) -> None:
-        self.study, self.sample, self.layouts = study, sample, list(layouts)
-        outputs = []
-        for layout in layouts:
-            definition = layout.candidate.definition
-            outputs += [layout.blank.slot(definition), definition.value if layout.blank.pieces else NULL]
+        self.study, self.sample = study, sample
         # The intercept comes first, as a variable with one slot.
         self._base = np.cumsum([0, 1, *(layout.size for layout in layouts)])
         self._firsts = np.cumsum([0, 1, *(len(layout.parts) for layout in layouts)])
@@ -53,10 +48,10 @@ class Design:
         self._lines[0, 0, 0] = 1
         for layout, j, s in zip(layouts, self._firsts[1:], self._base[1:], strict=False):
             self._lines[j : j + len(layout.parts), s : s + layout.size] = np.dstack([layout.constants, layout.slopes])
-        # A searched model has no standard errors, so its Newton steps need only a curvature that is nearly right.
-        self._exact = any(layout.candidate.mask.required for layout in layouts)
+        # Unless the analyst asked for some variable, the Newton steps need only be nearly exact.
+        self.asked = any(layout.candidate.mask.required for layout in layouts)
         self._grams: dict[bool, tuple[Floats, Floats]] = {}
-        program = Program(outputs)
+        program = Program([e for layout in layouts for e in layout.blank.slot_and_value(layout.candidate.definition)])
         self._columns, self._place = program.columns, partial(_place, program, [x.origin for x in layouts], self._base)
         self._placed = list(self._place(sample))
 
@@ -84,7 +79,7 @@ class Design:
         if sampled in self._grams:
             then, gram = self._grams[sampled]
             moved = np.abs((beta - then) @ self._lines[..., 0]).max()
-            if family.constant_information or (moved < _SLACK and not self._exact):
+            if family.constant_information or (moved < _SLACK and not self.asked):
                 return replace(self.total(partial(sums, family, False), sampled), gram=gram)
         moments = self.total(partial(sums, family, True), sampled)
         self._grams[sampled] = beta, moments.gram

@@ -80,12 +80,11 @@ class _Solver:
         self._moments = lru_cache(3)(lambda beta, sampled: design.moments(np.frombuffer(beta), sampled))
         self.kept = _independent(self._moments(start.tobytes(), False).gram, plain)
         self.start, self.lasso, self.signs = start[self.kept], lasso[self.kept], signs[self.kept]
-        self._asked = any(layout.candidate.mask.required for layout in design.layouts)
         self.restraint = np.diag(_RESTRAINT * row * (np.arange(len(start)) > 0))
 
     def solve(self, ridge: Floats) -> GlmFit:
         start = self.start
-        if not self.design.sample.complete and self._asked:  # The search has started the rest near their answer.
+        if not self.design.sample.complete and self.design.asked:  # The search starts the rest near their answer.
             # The sample's answer saves passes, unless rows that the sample lacks make it far worse than none.
             warm = self._newton(start, ridge + self.restraint * self.design.sample.inflation.max(), sampled=True).beta
             with np.errstate(over="ignore", invalid="ignore"):
@@ -104,7 +103,7 @@ class _Solver:
     def _newton(self, start: Floats, ridge: Floats, sampled: bool) -> GlmFit:
         lasso, signs = self.lasso if self.lasso.any() else None, self.signs if self.signs.any() else None
         penalty = Penalty(ridge[np.ix_(self.kept, self.kept)], lasso, signs)
-        tolerance = 1e-15 if self._asked and not sampled else 3e-6
+        tolerance = 1e-15 if self.design.asked and not sampled else 3e-6
         return newton(partial(self._visit, sampled=sampled), start, self.family, penalty, tolerance)
 
     def _visit(self, beta: Floats, sampled: bool = False) -> Moments:

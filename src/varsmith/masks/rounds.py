@@ -13,11 +13,11 @@ from varsmith.masks.slots import Slotted
 from varsmith.stats.arrays import Bools, Floats
 from varsmith.stats.families import Family
 from varsmith.stats.folds import Folds
-from varsmith.stats.threads import thread_map
+from varsmith.stats.threads import map_for
 
 T = TypeVar("T")
 
-_WORTH_THREADS = 10_000  # With fewer rows, threads would mostly wait for Python's lock.
+_WORTH_THREADS = 10_000  # rows
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Rounds:
         self._accounts = accounts if len(distinct) < len(accounts) else None
 
     def each(self, function: Callable[[Path], T]) -> list[T]:
-        spread = thread_map if len(self.sample.y) >= _WORTH_THREADS else map
+        spread = map_for(len(self.sample.y), _WORTH_THREADS)
         return list(spread(function, self.paths[::-1]))[::-1]  # The whole sample takes longest, so it starts first.
 
     def stop(self, strictness: Strictness) -> Stop:

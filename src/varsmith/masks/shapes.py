@@ -14,7 +14,7 @@ from varsmith.model.mask import mask_contrasts
 from varsmith.stats.arrays import Floats, Ints
 from varsmith.stats.folds import Folds
 from varsmith.stats.piecewise import Piecewise, fit_smoothed
-from varsmith.stats.threads import map_for
+from varsmith.stats.threads import WORTH_THREADS, map_for
 
 MODELS = ("linear", "masked", "searched", "gam", "neural_net")
 
@@ -83,7 +83,7 @@ def compare(
 
     flat = merged = 0
     # A binary outcome's search for a cut is a long kernel, so threads pay on fewer rows.
-    tests = map_for(len(rows) * (8 if rows.family.binary else 1))(test, range(folds.rounds))
+    tests = map_for(len(rows), 5_000 if rows.family.binary else WORTH_THREADS)(test, range(folds.rounds))
     for round_ in range(folds.rounds):
         if progress:
             progress(f"Fold {round_ + 1} of {folds.rounds}")

@@ -100,6 +100,10 @@ class Term(Record):
         lines = [(float(i), 0.0) for i in range(len(self.pieces))]
         return self._table(definition, lines, range(len(lines), len(lines) + len(self.levels)))
 
+    def slot_and_value(self, definition: Definition) -> tuple[Expr, Expr]:
+        """The value is null for a category."""
+        return self.slot(definition), definition.value if self.pieces else NULL
+
     def _table(self, definition: Definition, lines: list[tuple[float, float]], values: Sequence[float]) -> Expr:
         pairs = zip(self.levels, values, strict=True)
         absent = {label: value for level, value in pairs if level.absent for label in level.labels}

@@ -10,7 +10,6 @@ import polars as pl
 from varsmith.engines.columns import Columns
 from varsmith.engines.source import InMemory, add
 from varsmith.model.evaluate import Program
-from varsmith.model.expr import NULL
 from varsmith.model.fitted import Fitted
 from varsmith.model.formula import number_text
 from varsmith.model.mask import Mask
@@ -50,11 +49,7 @@ def column_means(fitted: Fitted, frame: pl.DataFrame, weight: Floats) -> tuple[l
 
 def _walker(fitted: Fitted) -> Callable[[pl.DataFrame], Iterator[tuple[str, Floats, Ints]]]:
     """Of some rows: each column's name and values, and the rows where its variable has a value never seen."""
-    outputs = []
-    for term in fitted.terms:
-        definition = fitted.definitions[term.name]
-        outputs += [term.slot(definition), definition.value if term.pieces else NULL]
-    program = Program(outputs)
+    program = Program([e for term in fitted.terms for e in term.slot_and_value(fitted.definitions[term.name])])
 
     def walk(frame: pl.DataFrame) -> Iterator[tuple[str, Floats, Ints]]:
         results = program.run(Columns(frame))

@@ -18,7 +18,7 @@ from varsmith.model.terms import Term
 from varsmith.model.variables import Catalogue, Column
 from varsmith.sklearn.base import TARGET, WEIGHT, Encoder, two_classes
 from varsmith.stats.arrays import Floats, Ints
-from varsmith.stats.grid import BINS, NO_VALUE, fine_grid, padded, quantise, sorted_values
+from varsmith.stats.grid import BINS, NO_VALUE, finest_cuts, padded, quantise
 from varsmith.stats.histograms import coarsen
 from varsmith.stats.threads import thread_map
 from varsmith.stats.woe import weight_of_evidence
@@ -144,7 +144,7 @@ def _binned(name: str, table: pl.DataFrame, weight: Floats, spec: Spec) -> Term:
         common = [[label] for label, n in zip(values.distinct, rows, strict=True) if n >= RARE_ROWS]
         rare = [label for label, n in zip(values.distinct, rows, strict=True) if n < RARE_ROWS]
         return Term.blank(variable, definition, groups=[*common, rare] if rare else common)
-    fine = fine_grid(sorted_values(values), NO_VALUE, 1)[0]
+    fine = finest_cuts(values)
     histogram, every = np.zeros((1, 1, BINS, 2)), np.ones((1, 1), bool)
     histogram[0, 0, :, 0] = np.bincount(quantise(values, padded(fine)), weight, BINS)
     coarse = coarsen(histogram, every, every, spec.bins)[2][0, 0]

@@ -15,6 +15,7 @@ from varsmith.stats.jit import kernel, plain
 
 Slots = NDArray[np.uint16]
 Table = NDArray[np.void]
+_Run = tuple[Slots, np.uint64]
 
 ATOM = np.dtype(
     [(name, np.int32) for name in ("variable", "start", "stop", "end")]
@@ -23,23 +24,31 @@ ATOM = np.dtype(
 
 
 @kernel
-def _run(codes: Slots, base: Ints, variables: Ints, at: int, start: int, stop: int) -> tuple[Slots, np.uint64]:
+def _run(codes: Slots, base: Ints, variables: Ints, at: int, start: int, stop: int) -> _Run:
     """Some rows' slots in one of the variables, and where those begin. Beyond the last variable lie spare slots."""
     v = variables[min(at, len(variables) - 1)]
     return codes[v, start:stop], np.uint64(base[v] + (base[-1] if at >= len(variables) else 0))
 
 
 @kernel
+def _four(codes: Slots, base: Ints, variables: Ints, at: int, start: int, stop: int) -> tuple[_Run, _Run, _Run, _Run]:
+    """Variables are taken four at a time, so that a run of rows in one slot needn't wait on itself."""
+    return (
+        _run(codes, base, variables, at, start, stop),
+        _run(codes, base, variables, at + 1, start, stop),
+        _run(codes, base, variables, at + 2, start, stop),
+        _run(codes, base, variables, at + 3, start, stop),
+    )
+
+
+@kernel
 def slot_totals(codes: Slots, base: Ints, variables: Ints, spans: Ints, values: Floats) -> Floats:
     """The total of `values` in each slot of the given variables."""
     totals = np.zeros(2 * base[-1])
-    for at in range(0, len(variables), 4):  # Four at a time, so that a run of rows in one slot needn't wait on itself.
+    for at in range(0, len(variables), 4):
         for span in range(len(spans)):
             start, stop = spans[span, 0], spans[span, 1]
-            a, first = _run(codes, base, variables, at, start, stop)
-            b, second = _run(codes, base, variables, at + 1, start, stop)
-            c, third = _run(codes, base, variables, at + 2, start, stop)
-            d, fourth = _run(codes, base, variables, at + 3, start, stop)
+            (a, first), (b, second), (c, third), (d, fourth) = _four(codes, base, variables, at, start, stop)
             added = values[start:stop]
             for i in range(len(added)):
                 value, j, k, m, n = added[i], first + a[i], second + b[i], third + c[i], fourth + d[i]
@@ -127,10 +136,7 @@ def add_atoms(
     for at in range(0, count, 4):
         for span in range(len(spans)):
             start, stop = spans[span, 0], spans[span, 1]
-            a, first = _run(codes, base, variables, at, start, stop)
-            b, second = _run(codes, base, variables, at + 1, start, stop)
-            c, third = _run(codes, base, variables, at + 2, start, stop)
-            d, fourth = _run(codes, base, variables, at + 3, start, stop)
+            (a, first), (b, second), (c, third), (d, fourth) = _four(codes, base, variables, at, start, stop)
             out = total[start:stop]
             for i in range(len(out)):
                 out[i] += (values[first + a[i]] + values[second + b[i]]) + (

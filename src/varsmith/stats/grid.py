@@ -96,6 +96,11 @@ def fine_grid(ordered: Floats, most_bins: int, least_rows: int) -> tuple[Floats,
     return cuts, knots
 
 
+def finest_cuts(x: Floats) -> Floats:
+    """As many cuts as `quantise` takes, into bins of about equal rows."""
+    return fine_grid(sorted_values(x), NO_VALUE, 1)[0]
+
+
 def padded(cuts: Floats) -> Floats:
     """The form in which `quantise` takes at most 254 cuts."""
     table = np.full(BINS, np.inf)

@@ -1,7 +1,7 @@
 """Sums over rows for a design whose columns are straight lines within each of a variable's slots.
 
 `slots` and `past` are (variable, row): the row's slot, and how far its value lies past that slot's origin. A kernel
-reads them from row `first` on. AllSlots are numbered in one run over all the variables, and `lines` holds each column's
+reads them from row `first` on. Slots are numbered in one run over all the variables, and `lines` holds each column's
 constant and slope in each, as (column, slot, 2).
 """
 

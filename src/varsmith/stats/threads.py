@@ -15,7 +15,7 @@ from varsmith.errors import VarsmithError, quote
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORTH_THREADS = 40_000  # rows
+WORTH_THREADS = 40_000  # rows, for work that is all short array operations
 
 
 def thread_count() -> int:
@@ -59,9 +59,9 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             future.cancel()
 
 
-def map_for(rows: int) -> Callable[[Callable[[T], R], Iterable[T]], Iterator[R]]:
-    """For work that is many short array operations. On few rows, threads would mostly wait for Python's lock."""
-    return thread_map if rows >= _WORTH_THREADS else map
+def map_for(rows: int, least: int = WORTH_THREADS) -> Callable[[Callable[[T], R], Iterable[T]], Iterator[R]]:
+    """`thread_map`, or `map` on fewer than `least` rows, where threads would mostly wait for Python's lock."""
+    return thread_map if rows >= least else map
 
 
 def _done(function: Callable[[T], R], item: T) -> "Future[R]":

@@ -11,7 +11,7 @@ from varsmith.model.evaluate import Program
 from varsmith.model.expr import TRUE, Expr
 from varsmith.model.variables import Catalogue, WindowFamily
 from varsmith.stats.arrays import Bools, Floats, Ints
-from varsmith.stats.grid import BINS, NO_VALUE, Codes, fine_grid, padded, quantise, sorted_values
+from varsmith.stats.grid import BINS, Codes, finest_cuts, padded, quantise
 from varsmith.stats.histograms import tally
 from varsmith.stats.threads import thread_map
 
@@ -50,7 +50,7 @@ def grid_family(catalogue: Catalogue, family: WindowFamily, sample: Sample, fill
 
     def grid(job: tuple[int, Floats]) -> None:
         i, values = job
-        cuts[i] = padded(fine_grid(sorted_values(values if everyone else values[compared]), NO_VALUE, 1)[0])
+        cuts[i] = padded(finest_cuts(values if everyone else values[compared]))
         codes[i] = quantise(values, cuts[i])
 
     jobs = enumerate(outputs)

@@ -17,7 +17,7 @@ from varsmith.stats import folds
 from varsmith.stats.arrays import Bools, Floats
 from varsmith.stats.dealing import stratified
 from varsmith.stats.families import Family
-from varsmith.stats.grid import NO_VALUE, fine_grid, padded, quantise, sorted_values
+from varsmith.stats.grid import finest_cuts, padded, quantise
 from varsmith.validation.challengers.additive import additive
 from varsmith.validation.challengers.sample import Sample, Scales, common_levels
 
@@ -106,7 +106,6 @@ def boosting(train: Sample, test: Sample, family: Family, seed: int) -> Floats:
         n_iter_no_change=20,
         random_state=seed % 2**32,
     )
-    even = np.ptp(task.weight) == 0  # Trees grow faster with no weights.
     # OpenMP's threads spin while they wait for each other, which on a busy machine costs many times the work.
     with threadpool_limits(1, user_api="openmp"):
         trees = 20
@@ -114,15 +113,15 @@ def boosting(train: Sample, test: Sample, family: Family, seed: int) -> Floats:
             model.fit(
                 known[~check],
                 task.y[~check],
-                None if even else task.weight[~check],
+                task.weight[~check],
                 X_val=known[check],
                 y_val=task.y[check],
-                sample_weight_val=None if even else task.weight[check],
+                sample_weight_val=task.weight[check],
             )
             trees = max(int(np.argmax(model.validation_score_)), 1)
         so_far(f"again with {counted(trees, 'tree')}")
         # Fitted again with the rows that were kept back, it learns from as many as the model it challenges.
-        model.set_params(early_stopping=False, max_iter=trees).fit(known, task.y, None if even else task.weight)
+        model.set_params(early_stopping=False, max_iter=trees).fit(known, task.y, task.weight)
         return task.shift + task.scale * task.linear(model, unknown)
 
 
@@ -146,7 +145,7 @@ def _tree_inputs(train: Sample, test: Sample, task: _Task, seed: int) -> tuple[F
             unknown[:, i] = (total / weight)[np.nan_to_num(unknown[:, i], nan=-1).astype(int) + 1]
             categorical[i] = False
     for i in np.flatnonzero(~categorical).tolist():  # With weights, scikit-learn's binning is slower than its trees.
-        cuts = padded(fine_grid(sorted_values(known[:, i]), NO_VALUE, 1)[0])
+        cuts = padded(finest_cuts(known[:, i]))
         for values in (known[:, i], unknown[:, i]):
             values[:] = np.where(np.isnan(values), np.nan, quantise(values, cuts))
     return known, unknown, categorical
